@@ -1,0 +1,189 @@
+"""A loaded bundle: from a turn's words, sound and faces, and the turns before it, to its scores."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from streamer.bundle import (
+    DEFAULT,
+    MODALITIES,
+    PAIRS,
+    SENTIMENTS,
+    TOKENIZER,
+    Bundle,
+    Calibration,
+    Head,
+    Modality,
+    combination,
+    head_slices,
+)
+from streamer.face import MAX_FACES_PER_TURN, SIZE
+from streamer.parts import BatchedParts, Parts
+from streamer.results import Reading
+from streamer.runtime import CPU, Device, choose_provider
+from streamer.state import Past
+from streamer.voice import RATE
+from streamer.voice.features import log_mel
+from streamer.voice.track import FINAL_HEARS_S
+from streamer.words import MAX_TOKENS, token_ids
+
+_DECIMALS = 4
+_UNMARKED = {"", "und", "auto", "multi", "unknown"}
+_LANGUAGE_NAMES = {"eng": "en", "english": "en"}
+Floats = NDArray[np.floating[Any]]
+
+
+class Question(NamedTuple):
+    inputs: dict[Modality, Any]  # a string, samples at RATE, (faces, SIZE, SIZE)
+    turn: Past  # is given its nodes by `answer`
+    context: tuple[Past, ...]
+
+
+class Model:
+    """A bundle, ready to run. Engines can share one. Raises `BundleError` if it is damaged."""
+
+    def __init__(self, bundle: str | Path = DEFAULT, device: Device = "cpu") -> None:
+        self.bundle = Bundle(bundle)
+        self.manifest, self.id = self.bundle.manifest, self.bundle.id
+        self.modalities, self.window = self.bundle.modalities, self.manifest.window
+        provider = choose_provider(device, self.bundle.path("fusion.onnx"))
+        self.parts = Parts(self.bundle) if provider == CPU else BatchedParts(self.bundle, provider)
+        self._check_shapes()
+
+    def reads(self, language: str | None) -> bool:
+        """Whether text marked with this language tag can be read."""
+        code = re.split("[-_]", language.lower())[0] if language else ""
+        return code in _UNMARKED or _LANGUAGE_NAMES.get(code, code) in self.manifest.languages
+
+    def answer(self, questions: Sequence[Question]) -> list[dict[str, Any]]:
+        """The scores of each turn, as fields of `Emotion`. A turn may be context to a later one."""
+        answers: list[dict[str, Any]] = [{"modalities": {}} for _ in questions]
+        asked = [(q, answer) for q, answer in zip(questions, answers, strict=True) if q.inputs]
+        if asked:
+            questions, filled = zip(*asked, strict=True)
+            sequences = {m: self._encode(m, questions, filled) for m in self.modalities}
+            outputs = self.parts.fuse(*self._windows(questions), self._pairs(sequences, len(asked)))
+            self._read_heads(outputs, questions, filled)
+        return answers
+
+    def read_again(self, context: list[Past]) -> list[Past]:
+        """Context from another bundle, made again from its words."""
+        texts = [Past(p.speaker, p.text) for p in context if p.text and "text" in self.modalities]
+        self.answer([Question({"text": past.text}, past, ()) for past in texts])
+        return texts[max(0, len(texts) + 1 - self.window) :]
+
+    def warm_up(self) -> None:
+        """Loads and runs every part, so that no live turn waits for that."""
+        samples = {
+            "text": "Hello",
+            "audio": np.zeros(RATE, np.int16),
+            "video": np.zeros((1, SIZE, SIZE), np.uint8),
+        }
+        self.answer([Question({m: samples[m] for m in self.modalities}, Past("", None), ())])
+        longest = {"text": MAX_TOKENS, "audio": 100 * FINAL_HEARS_S, "video": MAX_FACES_PER_TURN}
+        for modality in self.modalities:
+            self.parts.warm_up(
+                modality, self.features(modality, samples[modality]), longest[modality]
+            )
+
+    def features(self, modality: Modality, raw: Any) -> NDArray[Any]:
+        if modality == "text":
+            return np.array(token_ids(self._tokenizer, raw), np.int64)
+        return log_mel(raw) if modality == "audio" else np.asarray(raw)
+
+    def _check_shapes(self) -> None:
+        """Hashes vouch for the files, but not for a manifest that was edited."""
+        manifest = self.manifest
+        slices = head_slices(manifest.heads, len(manifest.emotions)).values()
+        stated = [manifest.window, manifest.width, max((where.stop for where in slices), default=0)]
+        if stated != self.parts.fusion_shape():
+            raise self.bundle.damaged("its manifest does not fit fusion.onnx")
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_file(str(self.bundle.path(TOKENIZER)))
+
+    def _encode(
+        self, modality: Modality, questions: Sequence[Question], answers: Sequence[dict[str, Any]]
+    ) -> dict[int, Floats]:
+        """Fills in each turn's node and own reading for one modality, and gives its sequence."""
+        rows = [row for row, question in enumerate(questions) if modality in question.inputs]
+        if not rows:
+            return {}
+        inputs = [self.features(modality, questions[row].inputs[modality]) for row in rows]
+        sequences, means, logits = self.parts.encode(modality, inputs)
+        chances = _softmax(self._calibrated(modality, logits))
+        for row, mean, (emotion, confidence) in zip(rows, means, self._best(chances), strict=True):
+            questions[row].turn.nodes[modality] = mean.tobytes()
+            answers[row]["modalities"][modality] = Reading(emotion, confidence)
+        return dict(zip(rows, sequences, strict=True))
+
+    def _pairs(self, sequences: dict[Modality, dict[int, Floats]], turns: int) -> Floats:
+        pairs = np.zeros((turns, len(PAIRS), self.manifest.width), np.float32)
+        for column, (pair, modalities) in enumerate(PAIRS.items()):
+            first, second = (sequences.get(modality, {}) for modality in modalities)
+            if rows := [row for row in second if row in first]:
+                both = [(first[row], second[row]) for row in rows]
+                pairs[rows, column] = self.parts.cross(pair, both)
+        return pairs
+
+    def _windows(self, questions: Sequence[Question]) -> tuple[Floats, Floats, Floats]:
+        """Nodes, which are present, and which turns are the speaker's; padded at the front."""
+        blank, nobody = bytes(4 * self.manifest.width), Past("", None)
+        nodes, same_speaker = [], []
+        for question in questions:
+            padding = (nobody,) * (self.window - 1 - len(question.context))
+            for past in (*padding, *question.context, question.turn):
+                nodes += [past.nodes.get(modality, blank) for modality in MODALITIES]
+                same_speaker.append(past.speaker == question.turn.speaker)
+        shape = (len(questions), self.window, len(MODALITIES))
+        return (
+            np.frombuffer(b"".join(nodes), np.float32).reshape(*shape, -1),
+            np.array([node is not blank for node in nodes], np.float32).reshape(shape),
+            np.array(same_speaker, np.float32).reshape(shape[:2]),
+        )
+
+    def _read_heads(
+        self, outputs: Floats, questions: Sequence[Question], answers: Sequence[dict[str, Any]]
+    ) -> None:
+        combinations = [combination(question.inputs) for question in questions]
+        for head, where in head_slices(self.manifest.heads, len(self.manifest.emotions)).items():
+            fields = self._fields(head, self._calibrated(head, outputs[:, where]))
+            for answer, modalities, values in zip(answers, combinations, fields, strict=True):
+                if modalities in self.manifest.heads[head]:
+                    answer.update(values)
+
+    def _fields(self, head: Head, logits: Floats) -> list[dict[str, Any]]:
+        if head == "emotion":
+            chances, names = _softmax(logits), self.manifest.emotions
+            return [
+                {"emotion": name, "confidence": top, "emotions": dict(zip(names, row, strict=True))}
+                for (name, top), row in zip(self._best(chances), _rounded(chances), strict=True)
+            ]
+        if head == "sentiment":
+            return [{head: SENTIMENTS[index]} for index in logits.argmax(1)]
+        values = (1 + np.tanh(logits / 2)) / 2 if head == "frustration" else logits.clip(-1, 1)
+        return [{head: value} for value in _rounded(values[:, 0])]
+
+    def _calibrated(self, name: str, logits: Floats) -> Floats:
+        calibration = self.manifest.calibration.get(name) or Calibration()
+        return np.asarray(logits.astype(float) * calibration.scale + calibration.shift)
+
+    def _best(self, chances: Floats) -> list[tuple[str, float]]:
+        names = [self.manifest.emotions[index] for index in chances.argmax(1).tolist()]
+        return list(zip(names, _rounded(chances.max(1)), strict=True))
+
+
+def _softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(1, keepdims=True))
+    return np.asarray(powers / powers.sum(1, keepdims=True))
+
+
+def _rounded(values: Floats) -> Any:
+    return values.round(_DECIMALS).tolist()

@@ -1,0 +1,123 @@
+"""Results in the making. Turns are gathered here, so that the model reads many at once."""
+
+from typing import Any
+
+from streamer.bundle import Modality
+from streamer.events import Shed
+from streamer.model import Model, Question
+from streamer.options import Options
+from streamer.results import SCHEMA, Emotion, Result, Retracted, Skipped
+from streamer.speaker import Speaker
+from streamer.state import ConversationState, Past, Turn
+from streamer.voice.track import FINAL_HEARS_S, PROVISIONAL_HEARS_S
+from streamer.words import MAX_CHARACTERS
+
+_BATCH = 64  # bounds the sound and faces that wait to be read
+_ESCAPES = str.maketrans({mark: f"%{ord(mark):02X}" for mark in "%/@~"})
+
+
+def escaped(name: str) -> str:
+    """A name as part of an id, in which it cannot be mistaken for any other."""
+    return name.translate(_ESCAPES)
+
+
+class Outbox:
+    def __init__(self, model: Model, options: Options) -> None:
+        self.model, self.options = model, options
+        self.shed = Shed.NOTHING  # for the event at hand
+        self.provisionals_shed = self.frames_shed = 0
+        self._ready: list[Result] = []
+        self._waiting: list[Result | dict[str, Any]] = []  # a dict lacks the model's answer
+        self._questions: list[Question] = []
+
+    def provisional(self, state: ConversationState, speaker: Speaker, turn: Turn) -> None:
+        turn.revision += 1  # even if unseen, so that a final is the same either way
+        if self.options.provisional and self.shed:
+            turn.provisionals_shed += 1
+            self.provisionals_shed += 1
+        elif self.options.provisional:
+            turn.announced |= self._ask(state, speaker, turn, final=False) is not None
+
+    def final(self, state: ConversationState, speaker: Speaker, turn: Turn) -> Past | None:
+        """The turn as context for later ones. One with nothing in it is retracted."""
+        turn.revision += 1
+        question = self._ask(state, speaker, turn, final=True)
+        if not question and (turn.announced or turn.kind == "words"):
+            self.retract(state, turn)
+        return question.turn if question and question.inputs else None
+
+    def retract(self, state: ConversationState, turn: Turn) -> None:
+        self.add(Retracted(schema=SCHEMA, id=_id(state, turn), conversation_id=state.id))
+
+    def add(self, result: Result) -> None:
+        self._waiting.append(result)
+
+    def take(self) -> list[Result]:
+        """Every result since the last call, in order."""
+        self._answer()
+        results, self._ready = self._ready, []
+        return results
+
+    def _ask(
+        self, state: ConversationState, speaker: Speaker, turn: Turn, final: bool
+    ) -> Question | None:
+        inputs: dict[Modality, Any] = {}
+        skipped: dict[Modality, Skipped] = {}
+        if turn.start is not None and turn.end is not None:
+            hears = FINAL_HEARS_S if final else PROVISIONAL_HEARS_S
+            inputs, skipped = speaker.media(max(turn.start, turn.end - hears), turn.end)
+        if turn.text and not self.model.reads(turn.language):
+            skipped["text"] = "language"
+        elif turn.text and "text" in self.model.modalities:
+            inputs = {"text": turn.text, **inputs}
+        if not inputs and not turn.text:
+            return None
+        context = state.past if turn.kind == "words" else speaker.state.wordless
+        words = inputs["text"][-MAX_CHARACTERS:] if "text" in inputs else None
+        question = Question(inputs, Past(turn.speaker, words), tuple(context))
+        self._questions.append(question)
+        self._waiting.append(
+            {
+                "id": _id(state, turn),
+                "revision": turn.revision,
+                "final": final,
+                "conversation_id": state.id,
+                "utterance_id": turn.utterance_id,
+                "speaker": turn.speaker,
+                "role": speaker.state.role,
+                "start": turn.start,
+                "end": turn.end,
+                "text": turn.text,
+                "skipped": skipped or None,
+                "provisionals_shed": turn.provisionals_shed,
+                "language": turn.language,
+                "metadata": dict(state.metadata) or None,
+            }
+        )
+        if len(self._questions) >= _BATCH:
+            self._answer()
+        return question
+
+    def _answer(self) -> None:
+        answers = iter(self.model.answer(self._questions))
+        self._ready += [
+            Emotion(schema=SCHEMA, model=self.model.id, **item, **next(answers))
+            if isinstance(item, dict)
+            else item
+            for item in self._waiting
+        ]
+        self._waiting, self._questions = [], []
+
+
+def turn_id(conversation: str, speaker: str, utterance_id: str) -> str:
+    """The id that this utterance's results have, in a conversation's first leg."""
+    return _joined(conversation, 1, speaker, escaped(utterance_id))
+
+
+def _id(state: ConversationState, turn: Turn) -> str:
+    return _joined(state.id, state.leg, turn.speaker, turn.key)
+
+
+def _joined(conversation: str, leg: int, speaker: str, key: str) -> str:
+    later = f"~{leg}" if leg > 1 else ""
+    return f"{escaped(conversation)}{later}/{escaped(speaker)}/{key}"

@@ -1,0 +1,77 @@
+"""Results: what comes out."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from streamer.bundle import Modality
+from streamer.events import Metadata, Role
+
+SCHEMA = 1
+Skipped = Literal["agent", "language", "overload"]
+
+
+class Reading(Struct, frozen=True):
+    """What one modality says by itself."""
+
+    emotion: str
+    confidence: float
+
+
+class _Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    schema: int
+
+
+class Emotion(_Result, frozen=True, kw_only=True, tag="emotion"):
+    """How the speaker of a turn feels. A head that cannot speak for this turn is left out."""
+
+    id: str
+    revision: int
+    final: bool
+    conversation_id: str
+    utterance_id: str | None
+    speaker: str
+    role: Role | None
+    start: float | None
+    end: float | None
+    text: str | None
+    emotion: str | None = None
+    confidence: float | None = None
+    emotions: dict[str, float] | None = None
+    sentiment: str | None = None
+    frustration: float | None = None
+    valence: float | None = None
+    arousal: float | None = None
+    modalities: dict[Modality, Reading]
+    skipped: dict[Modality, Skipped] | None = None
+    provisionals_shed: int = 0
+    model: str
+    language: str | None = None
+    metadata: Metadata | None = None
+
+
+class Retracted(_Result, frozen=True, kw_only=True, tag="retracted"):
+    """The turn with this id will have no final. Forget its provisional results."""
+
+    id: str
+    conversation_id: str
+
+
+class Rejected(_Result, frozen=True, kw_only=True, tag="rejected"):
+    """An event that could not be used: why, and where it was. Never its payload."""
+
+    reason: str
+    source: str | None
+
+
+Result = Emotion | Retracted | Rejected
+
+
+def rejected(reason: object, source: str | None) -> Rejected:
+    return Rejected(schema=SCHEMA, reason=str(reason), source=source)
+
+
+def to_json(result: Result) -> bytes:
+    """The result as it appears on Kafka and in `--format jsonl`."""
+    return msgspec.json.encode(result)

@@ -1,0 +1,61 @@
+"""ONNX Runtime, set up the same way for every file, and the choice of device."""
+
+import logging
+import os
+from importlib import metadata, util
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when onnxruntime is imported
+
+import onnxruntime
+from onnxruntime import InferenceSession
+
+from streamer.errors import DeviceError
+
+log = logging.getLogger(__name__)
+Session: TypeAlias = InferenceSession
+Device = Literal["auto", "cpu", "cuda"]
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_INSTALL = (
+    "pip uninstall -y onnxruntime onnxruntime-gpu && pip install 'onnxruntime-gpu[cuda,cudnn]' onnx"
+)
+
+
+def open_session(model: Path | bytes, provider: str = CPU) -> Session:
+    options = onnxruntime.SessionOptions()
+    # The models are small: more workers use more cores better than more threads do.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # it would keep a plan for every input length
+    session = InferenceSession(model, options, [provider], enable_fallback=False)
+    if provider not in session.get_providers():  # it falls back to the CPU without a word
+        raise DeviceError(f"onnxruntime could not start {provider}. Check the GPU and its driver.")
+    return session
+
+
+def choose_provider(device: Device, probe: Path) -> str:
+    """The provider for the device. `cuda` fails loudly, where `auto` settles for the CPU."""
+    if device == "cpu":
+        return CPU
+    clash = _installed("onnxruntime") and _installed("onnxruntime-gpu")
+    try:
+        if clash and CUDA not in onnxruntime.get_available_providers():
+            raise DeviceError(f"onnxruntime has overwritten onnxruntime-gpu. Run: {_INSTALL}")
+        if CUDA not in onnxruntime.get_available_providers() or not util.find_spec("onnx"):
+            raise DeviceError(f"CUDA needs onnxruntime-gpu and onnx. Run: {_INSTALL}")
+        onnxruntime.preload_dlls()
+        open_session(probe, CUDA)
+    except Exception as error:  # onnxruntime has no one class for a GPU that will not start
+        if device == "cuda":
+            raise DeviceError(str(error)) from None
+        if _installed("onnxruntime-gpu"):
+            log.warning("using %s: %s", CPU, error)
+        return CPU
+    if clash:
+        log.warning("using %s, but onnxruntime and onnxruntime-gpu clash. Run: %s", CUDA, _INSTALL)
+    return CUDA
+
+
+def _installed(distribution: str) -> bool:
+    return any(metadata.distributions(name=distribution))

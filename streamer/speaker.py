@@ -1,0 +1,113 @@
+"""One speaker's media, and what of it a turn may use."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from streamer.bundle import Modality
+from streamer.detectors import Detectors
+from streamer.errors import UndecodableMedia
+from streamer.events import Audio, Video
+from streamer.face.track import FaceState, FaceTrack
+from streamer.results import Skipped
+from streamer.state import NEVER, SpeakerState
+from streamer.voice.speech import Speech
+from streamer.voice.track import KEPT_S, VoiceState, VoiceTrack
+
+_PAUSE_S = 2  # past a chunk's own length; some phone systems send nothing during silence
+_MAX_SPANS = 256
+
+
+class Speaker:
+    def __init__(self, state: SpeakerState, detectors: Detectors) -> None:
+        self.state, self._detectors = state, detectors
+        self.voice = VoiceTrack(state.voice, detectors.speech) if state.voice else None
+        self.faces = FaceTrack(state.faces, detectors.face) if state.faces else None
+
+    def hear(self, chunk: Audio, now: float, source: str | None) -> Iterator[Speech]:
+        """The speech that the chunk starts, continues or ends."""
+        if not self.voice:
+            self.voice = VoiceTrack(VoiceState(), self._detectors.speech)
+            self.state.voice = self.voice.state
+        yield from self.voice.add(chunk, source)
+        length = max(0, self.voice.heard - chunk.start)
+        self.state.pauses_at = now + length + _PAUSE_S
+        self._keep_media(now + length)
+
+    def see(self, chunk: Video, now: float, source: str | None) -> list[float]:
+        """The times of the chunk's frames that show a face."""
+        faces = self.faces or FaceTrack(FaceState(), self._detectors.face)
+        if chunk.encoding != "mp4" and not faces.wants(chunk.start):
+            return []
+        self.faces, self.state.faces = faces, faces.state
+        self._keep_media(now)
+        faces.forget(chunk.start - KEPT_S)
+        return [time for time, picture in _pictures(chunk) if faces.add(time, picture, source)]
+
+    def shed(self, chunk: Video) -> None:
+        spans = self.state.video_shed
+        joins = spans and 0 <= chunk.start - spans[-1][1] <= 1
+        spans.append((spans.pop()[0] if joins else chunk.start, chunk.start))
+        del spans[:-_MAX_SPANS]
+
+    def refill(self, chunk: Audio | Video) -> None:
+        if isinstance(chunk, Audio) and self.voice:
+            self.voice.refill(chunk)
+        elif isinstance(chunk, Video) and self.faces:
+            for time, picture in _pictures(chunk):
+                self.faces.refill(time, picture)
+
+    def sources(self) -> list[str | None]:
+        """Where the oldest kept sound and frame came from."""
+        anchors = self.state.voice.anchors[:1] if self.state.voice else []
+        frames = self.state.faces.frames[:1] if self.state.faces else []
+        return [anchor.source for anchor in anchors] + [source for _, source in frames]
+
+    def forget_media(self) -> None:
+        """Lets go of the sound and the faces, but not of how far each stream had come."""
+        state = self.state
+        state.pauses_at = state.forgets_at = NEVER
+        if self.voice:
+            state.voice = VoiceState(self.voice.state.rate, self.voice.state.received)
+            self.voice = VoiceTrack(state.voice, self._detectors.speech)
+        if self.faces:
+            self.faces.forget(NEVER)
+
+    def withhold_media(self) -> None:
+        """Drops the media that came before this speaker was known to be an agent."""
+        state = self.state
+        streams: dict[Modality, Any] = {"audio": self.voice, "video": self.faces}
+        state.withheld |= {modality for modality, track in streams.items() if track}
+        self.voice = self.faces = state.voice = state.faces = None
+        self.forget_media()
+
+    def claim(self, start: float, end: float) -> None:
+        self.state.claims.append((start, end))
+        del self.state.claims[:-_MAX_SPANS]
+
+    def media(
+        self, start: float, end: float
+    ) -> tuple[dict[Modality, Any], dict[Modality, Skipped]]:
+        """The sound and faces of this stretch, and why any stream was not used."""
+        found: dict[Modality, Any] = {
+            "audio": self.voice and self.voice.between(start, end),
+            "video": self.faces and self.faces.between(start, end),
+        }
+        inputs = {modality: value for modality, value in found.items() if value is not None}
+        skipped: dict[Modality, Skipped] = dict.fromkeys(sorted(self.state.withheld), "agent")
+        if any(first <= end and start <= last for first, last in self.state.video_shed):
+            inputs.pop("video", None)
+            skipped["video"] = "overload"
+        return inputs, skipped
+
+    def _keep_media(self, now: float) -> None:
+        held = self.state.forgets_at
+        self.state.forgets_at = now + KEPT_S if held == NEVER else max(held, now + KEPT_S)
+
+
+def _pictures(chunk: Video) -> Iterator[tuple[float, Any]]:
+    from streamer.face.pictures import pictures  # OpenCV is slow to import
+
+    try:
+        yield from pictures(chunk)
+    except UndecodableMedia as error:
+        raise UndecodableMedia(f"the video chunk {error}") from None

@@ -1,0 +1,98 @@
+"""What a conversation remembers. These records are the snapshot format: change them with care.
+
+They hold no sound and no picture, and text only after redaction.
+"""
+
+import math
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from streamer.bundle import Modality
+from streamer.errors import DamagedSnapshot, MoodlineError
+from streamer.events import Metadata, Role
+from streamer.face.track import FaceState
+from streamer.redaction import Redactor
+from streamer.voice.track import VoiceState
+
+FORMAT = 1
+NEVER = math.inf
+Kind = Literal["words", "voice", "face"]  # what opened a turn
+
+
+class Turn(Struct):
+    """A turn that has no final yet."""
+
+    key: str  # the end of its id
+    speaker: str
+    kind: Kind
+    start: float | None = None
+    end: float | None = None
+    utterance_id: str | None = None
+    text: str | None = None
+    language: str | None = None
+    settles_at: float = NEVER  # when it becomes final, whatever it is waiting for
+    revision: int = 0
+    announced: bool = False
+    revised_at: float = -NEVER
+    revised_end: float = 0
+    revises_at: float = NEVER  # when news that came too soon after a provisional gets its own
+    provisionals_shed: int = 0
+
+
+class Past(Struct):
+    """A final turn as context: its nodes, as they were before the graph."""
+
+    speaker: str
+    text: str | None  # to make the nodes again under another bundle
+    nodes: dict[Modality, bytes] = {}
+
+
+class SpeakerState(Struct):
+    role: Role | None = None
+    language: str | None = None
+    voice: VoiceState | None = None
+    faces: FaceState | None = None
+    withheld: set[Modality] = set()  # an agent's streams
+    video_shed: list[tuple[float, float]] = []
+    claims: list[tuple[float, float]] = []  # what their final transcripts have spoken for
+    wordless: list[Past] = []  # the context of their voice and face turns
+    pauses_at: float = NEVER  # when their sound counts as stopped
+    forgets_at: float = NEVER  # when their media is too old for any transcript
+
+
+class ConversationState(Struct):
+    format: int
+    model: str
+    id: str
+    leg: int  # 1, and one more each time events come after the conversation has closed
+    clock: float = -NEVER
+    closes_at: float = NEVER
+    ended: bool = False
+    transcripts: Literal["unknown", "present", "absent"] = "unknown"
+    language: str | None = None
+    metadata: Metadata = {}
+    speakers: dict[str, SpeakerState] = {}
+    open: list[Turn] = []
+    closing: list[Turn] = []  # final transcripts, in order, the first waiting for its sound
+    past: list[Past] = []
+    settled: dict[int, None] = {}  # hashes of the latest finished turns, oldest first
+    chain: bytes = b""  # a hash of the turns so far that had neither id nor start
+    redactor: Redactor = field(default_factory=Redactor)
+
+
+class _Format(Struct):
+    format: int
+
+
+def decode_snapshot(snapshot: bytes) -> ConversationState:
+    try:
+        if (found := msgspec.msgpack.decode(snapshot, type=_Format).format) != FORMAT:
+            raise MoodlineError(
+                f"a snapshot has format {found} and this Moodline reads format {FORMAT}. "
+                "Upgrade Moodline."
+            )
+        return msgspec.msgpack.decode(snapshot, type=ConversationState)
+    except ValueError as error:
+        raise DamagedSnapshot(f"its snapshot is damaged: {error}") from None

@@ -1,0 +1,154 @@
+"""One speaker's recent sound on the conversation's clock, and where it holds speech."""
+
+from collections.abc import Iterator
+from math import gcd
+
+import numpy as np
+from msgspec import Struct, field
+
+from streamer.events import Audio
+from streamer.voice import RATE
+from streamer.voice.codecs import Resampler, Samples, decode
+from streamer.voice.speech import CONTEXT, FRAME, NO_MEMORY, Segmenter, Speech, SpeechDetector
+
+FINAL_HEARS_S, PROVISIONAL_HEARS_S = 15, 4
+TRANSCRIPT_LAG_S = 30
+KEPT_S = TRANSCRIPT_LAG_S + FINAL_HEARS_S
+_JITTER_S = 0.01  # a chunk this near the end of the last one follows it directly
+_BREAK_S = 1  # a longer gap ends the speech
+_GUARD = RATE // 100  # a turn's last 10 ms may still be in the resampler, so no turn hears them
+_VOICED = 0.15  # a transcript vouches for its speech, so a faint sign of it is enough
+
+
+class Anchor(Struct, array_like=True):
+    """Where a chunk was placed, so that a restored track can place it there again."""
+
+    start: float
+    received: int
+    rate: int
+    source: str | None
+
+
+class VoiceState(Struct):
+    rate: int = RATE
+    received: int = 0  # the end of the input, in samples at `rate`
+    frame: int = 0  # the next one for the speech detector
+    memory: bytes = NO_MEMORY
+    segmenter: Segmenter = field(default_factory=Segmenter)
+    voiced: list[tuple[int, int]] = []  # first and last frames
+    anchors: list[Anchor] = []
+
+
+class VoiceTrack:
+    def __init__(self, state: VoiceState, detector: SpeechDetector) -> None:
+        self.state, self._detector = state, detector
+        self._sound, self._first = bytearray(), 0  # `_first` counts samples at RATE
+        self._resampler: Resampler | None = None
+        self._rate, self._received = state.rate, state.received
+
+    def add(self, chunk: Audio, source: str | None) -> Iterator[Speech]:
+        """Takes in the chunk and reports its speech. Sound that was heard before is ignored."""
+        state = self.state
+        after_break = chunk.start - self._received / self._rate > _BREAK_S
+        if after_break and (speech := self.pause()):
+            yield speech
+        before = Anchor(chunk.start, self._received, self._rate, source)
+        if not self._place(chunk):
+            return
+        state.rate, state.received = self._rate, self._received
+        if not state.anchors or chunk.start >= state.anchors[-1].start + 2:
+            state.anchors.append(before)
+            self._forget(chunk.start - KEPT_S)
+        if after_break:
+            state.frame, state.memory = round(chunk.start * RATE) // FRAME, NO_MEMORY
+        yield from self._detect()
+
+    def refill(self, chunk: Audio) -> None:
+        """Takes in again, after a restore, a chunk that the snapshot had already heard."""
+        if self._resampler is None:
+            anchor = next((a for a in self.state.anchors if a.start == chunk.start), None)
+            if anchor is None:
+                return
+            self._rate, self._received = anchor.rate, anchor.received
+        self._place(chunk)
+
+    def pause(self) -> Speech | None:
+        """Ends any open speech, because the sound has stopped coming."""
+        return self.state.segmenter.close(self.state.frame - 1)
+
+    @property
+    def heard(self) -> float:
+        return self.state.received / self.state.rate
+
+    def reaches(self, end: float) -> bool:
+        return self._end >= round(end * RATE) - _GUARD
+
+    def between(self, start: float, end: float) -> Samples | None:
+        """The sound from `start` to `end`, or None if it holds no speech."""
+        first = max(round(start * RATE), self._first)
+        stop = min(round(end * RATE) - _GUARD, self._end)
+        lowest, highest = first // FRAME, stop // FRAME - 1
+        spoken = any(max(a, lowest) <= min(b, highest) for a, b in self.state.voiced)
+        return self._samples(first, stop) if spoken else None
+
+    @property
+    def _end(self) -> int:
+        return self._first + len(self._sound) // 2
+
+    def _samples(self, first: int, stop: int) -> Samples:
+        """Silence stands in for what lies before the kept sound."""
+        kept = self._sound[2 * max(0, first - self._first) : 2 * max(0, stop - self._first)]
+        return np.frombuffer(bytes(2 * (stop - first) - len(kept)) + kept, np.int16)
+
+    def _place(self, chunk: Audio) -> bool:
+        """Appends what is new in the chunk, and says whether anything was."""
+        samples, rate = decode(chunk.data, chunk.encoding), chunk.sample_rate
+        position = round(self._received * rate / self._rate)
+        gap = round(chunk.start * rate) - position
+        if abs(gap) <= min(_JITTER_S * rate, len(samples) / 2):
+            gap = 0
+        elif gap < 0:
+            samples, gap = samples[-gap:], 0
+        if not len(samples):
+            return False
+        position += gap
+        self._rate, self._received = rate, position + len(samples)
+        if not self._resampler or self._resampler.rate != rate or gap > _BREAK_S * rate:
+            # Start where the two sample grids meet, so that no restart shifts the sound.
+            gap = position % (rate // gcd(rate, RATE))
+            self._resampler = Resampler(rate)
+            self._move_end((position - gap) * RATE // rate)
+        if gap:
+            samples = np.concatenate([np.zeros(gap, np.int16), samples])
+        self._sound += self._resampler.resample(samples).tobytes()
+        return True
+
+    def _move_end(self, end: int) -> None:
+        if not self._sound or not self._first <= end <= self._end + KEPT_S * RATE:
+            self._sound, self._first = bytearray(), end
+        self._sound += bytes(2 * max(0, end - self._end))
+        del self._sound[2 * (end - self._first) :]
+
+    def _forget(self, before: float) -> None:
+        state = self.state
+        while len(state.anchors) > 1 and state.anchors[1].start <= before:
+            del state.anchors[0]
+        surplus = min(max(0, round(before * RATE) - self._first), len(self._sound) // 2)
+        del self._sound[: 2 * surplus]
+        self._first += surplus
+        state.voiced = [run for run in state.voiced if run[1] >= self._first // FRAME]
+
+    def _detect(self) -> Iterator[Speech]:
+        state, stop = self.state, self._end // FRAME
+        state.frame = max(state.frame, self._first // FRAME)
+        if stop <= state.frame:
+            return
+        samples = self._samples(state.frame * FRAME - CONTEXT, stop * FRAME)
+        chances, state.memory = self._detector.probabilities(samples, state.memory)
+        for frame, chance in enumerate(chances, state.frame):
+            state.frame = frame + 1
+            if chance >= _VOICED:
+                continues = state.voiced and state.voiced[-1][1] == frame - 1
+                state.voiced.append((state.voiced.pop()[0] if continues else frame, frame))
+            if speech := state.segmenter.step(frame, chance):
+                yield speech

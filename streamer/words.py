@@ -1,0 +1,26 @@
+"""Text as the text encoder sees it, in training and in serving."""
+
+from tokenizers import Tokenizer
+
+MAX_TOKENS = 256
+MAX_CHARACTERS = 16 * MAX_TOKENS  # bounds the tokenizer's work on a very long turn
+
+# Text that passed through Latin-1 keeps Windows-1252 punctuation as control codes.
+_PUNCTUATION = str.maketrans(
+    dict.fromkeys("\x91\x92\u2018\u2019", "'")
+    | dict.fromkeys("\x93\x94\u201c\u201d", '"')
+    | dict.fromkeys("\x96\x97\u2013\u2014", "-")
+    | dict.fromkeys("\x85\u2026", "...")
+    | {"\xa0": " "}
+)
+
+
+def normalise(text: str) -> str:
+    """The text with one spelling for each quote, dash and ellipsis."""
+    return text.translate(_PUNCTUATION)
+
+
+def token_ids(tokenizer: Tokenizer, text: str) -> list[int]:
+    """The ids of the text's last `MAX_TOKENS` tokens, the start and end marks included."""
+    ids: list[int] = tokenizer.encode(normalise(text[-MAX_CHARACTERS:])).ids
+    return ids if len(ids) <= MAX_TOKENS else ids[:1] + ids[1 - MAX_TOKENS :]
