@@ -1,0 +1,39 @@
+"""Corpora in their release layouts. A new one is a file here and a line in `LOADERS`."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+from models.corpora import crema_d, emobank, ferplus, goemotions, iemocap, maia, meld, service_calls
+from models.corpora.records import Corpus, Loader, Split
+from streamer.errors import MoodlineError
+
+LOADERS: dict[str, Loader] = {
+    "meld": meld.LOADER,
+    "iemocap": iemocap.LOADER,
+    "crema-d": crema_d.LOADER,
+    "ferplus": ferplus.LOADER,
+    "maia": maia.LOADER,
+    "goemotions": goemotions.LOADER,
+    "emobank": emobank.LOADER,
+    "service-calls": service_calls.LOADER,
+}
+
+
+def load_corpus(name: str, folder: Path, split: Split, **options: Any) -> Corpus:
+    """One split of a corpus, or an error that says what is wrong with the folder."""
+    if name not in LOADERS:
+        raise MoodlineError(f"no corpus {name}: choose from {', '.join(LOADERS)}")
+    load = LOADERS[name].load
+    if unknown := options.keys() - inspect.signature(load).parameters.keys():
+        raise MoodlineError(f"{name} has no option {', '.join(sorted(unknown))}")
+    expected = f"{folder} should hold {name} in its release layout (see docs/evaluation.md)"
+    try:
+        corpus = load(folder, split, **options)
+    except OSError as error:
+        raise MoodlineError(f"{error.filename}: {error.strerror}. {expected}.") from None
+    except (LookupError, ValueError, TypeError) as error:
+        raise MoodlineError(f"{expected}, but reading it gave {error!r}.") from None
+    if not corpus.dialogues:
+        raise MoodlineError(f"{expected}, but it has nothing for the {split} split.")
+    return corpus

@@ -1,0 +1,1 @@
+"""The network, in torch. `whole.Network` joins the parts."""

@@ -1,0 +1,123 @@
+"""Pretrained front ends. Each turns a padded batch and its lengths into vectors and theirs."""
+
+import random
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoModel
+
+from models.network.padding import attention_bias, valid_steps
+from models.recipe import FrontEnd
+
+
+class TextFrontEnd(nn.Module):
+    """The first layers of a BERT-family encoder: a vector per token."""
+
+    def __init__(self, spec: FrontEnd) -> None:
+        super().__init__()
+        pretrained = AutoModel.from_pretrained(spec.pretrained, attn_implementation="eager")
+        # Most words are too rare in the corpora to be moved safely.
+        self.embeddings = pretrained.embeddings.requires_grad_(False)
+        self.layers = pretrained.encoder.layer[: spec.layers]
+        self.width: int = pretrained.config.hidden_size
+
+    def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        bias = attention_bias(valid_steps(lengths, tokens))
+        states = self.embeddings(input_ids=tokens, token_type_ids=torch.zeros_like(tokens))
+        for layer in self.layers:
+            states = layer(states, bias)
+        return states, lengths
+
+
+class _Standardise(nn.Module):
+    """Scales each feature as the first training frames suggest: a few would drown the rest."""
+
+    FRAMES = 10_000
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mean, self.variance = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.ones(width))
+        self.seen = nn.Buffer(torch.zeros(()))
+
+    def forward(self, states: Tensor, valid: Tensor) -> Tensor:
+        if self.training and self.seen < self.FRAMES:
+            frames = states.detach()[valid]
+            self.seen.add_(len(frames))
+            share = len(frames) / self.seen.item()
+            self.mean.lerp_(frames.mean(0), share)
+            self.variance.lerp_((frames - self.mean).square().mean(0), share)
+        return (states - self.mean) * (self.variance + 1e-3).rsqrt()
+
+
+class AudioFrontEnd(nn.Module):
+    """The first layers of Whisper's encoder, on the turn's own length: a vector per 40 ms."""
+
+    def __init__(self, spec: FrontEnd) -> None:
+        super().__init__()
+        pretrained = AutoModel.from_pretrained(spec.pretrained, attn_implementation="eager").encoder
+        self.conv1, self.conv2 = pretrained.conv1, pretrained.conv2
+        self.layers = pretrained.layers[: spec.layers]
+        # Training these on a few hours of actors only undoes what they know.
+        for lowest in (self.conv1, self.conv2, self.layers[0]):
+            lowest.requires_grad_(False)
+        self.width: int = pretrained.config.d_model
+        self.standardise = _Standardise(self.width)
+        self.positions = nn.Buffer(pretrained.embed_positions.weight.detach()[:800].clone())
+
+    def forward(self, mel: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        states = functional.gelu(self.conv1(mel.transpose(1, 2)))
+        states = states * valid_steps(lengths, mel)[:, None]
+        states = functional.gelu(self.conv2(states)).transpose(1, 2)
+        lengths, steps = (lengths + 1) // 2, states.shape[1]
+        # Training clips are short and turns are not, so later positions get their share.
+        shifted = self.training and random.random() < 0.2
+        first = random.randint(0, len(self.positions) - steps) if shifted else 0
+        states = states + self.positions[first : first + steps]
+        # Half Whisper's frame rate halves the work, and its layers read that as well.
+        states, lengths = (
+            functional.avg_pool1d(states.transpose(1, 2), 2).transpose(1, 2),
+            lengths // 2,
+        )
+        valid = valid_steps(lengths, states)
+        bias = attention_bias(valid)
+        for layer in self.layers:
+            states = layer(states, bias)
+        return self.standardise(functional.layer_norm(states, (self.width,)), valid), lengths
+
+
+class VideoFrontEnd(nn.Module):
+    """An image network: a vector per face."""
+
+    PIXELS = 96
+
+    def __init__(self, spec: FrontEnd) -> None:
+        super().__init__()
+        self.image = timm.create_model(spec.pretrained, pretrained=True, in_chans=1, num_classes=0)
+        self.image.to(memory_format=torch.channels_last)
+        self.width: int = self.image.head_hidden_size  # type: ignore[assignment]
+
+    def forward(self, faces: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        if torch.onnx.is_in_onnx_export():
+            vectors = self._describe(faces.flatten(0, 1))
+            return vectors.reshape(faces.shape[0], -1, self.width), lengths
+        valid = valid_steps(lengths, faces)  # padding must not reach the batch statistics
+        vectors = torch.zeros(*valid.shape, self.width, device=faces.device)
+        vectors[valid] = self._describe(faces[valid])
+        return vectors, lengths
+
+    def _describe(self, faces: Tensor) -> Tensor:
+        grey = faces[:, None].float()
+        grey = grey - grey.mean((2, 3), keepdim=True)
+        grey = grey / (grey.square().mean((2, 3), keepdim=True).sqrt() + 4)
+        large = functional.interpolate(grey, (self.PIXELS, self.PIXELS), mode="bilinear")
+        vectors: Tensor = self.image(large)
+        return vectors
+
+
+FRONT_ENDS: dict[str, type[TextFrontEnd | AudioFrontEnd | VideoFrontEnd]] = {
+    "text": TextFrontEnd,
+    "audio": AudioFrontEnd,
+    "video": VideoFrontEnd,
+}

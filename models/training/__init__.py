@@ -1,0 +1,1 @@
+"""One trainer for every recipe. `run.train` is the way in."""
