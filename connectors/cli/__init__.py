@@ -1,0 +1,1 @@
+"""The `moodline` command: a file per subcommand."""

@@ -1,0 +1,126 @@
+"""`moodline evaluate`: replays a corpus and scores the finals."""
+
+import csv
+import json
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from connectors import embedded
+from connectors.cli import kafka_options, options
+from connectors.kafka.cluster import Cluster
+from connectors.kafka.round_trip import round_trip
+from connectors.terminal.scores import progress, show_scores
+from connectors.terminal.text import spreadsheet_cell
+from models.corpora import LOADERS, load_corpus
+from models.corpora.records import Split
+from models.evaluation.replay import Replay
+from models.evaluation.scoring import Finals, Pair, check_labels, reading, score
+from streamer import Delivery, Options
+from streamer.bundle import MODALITIES
+
+
+def _corpus_options(classes: str | None, test_session: int | None) -> dict[str, int]:
+    given = {"classes": classes, "test_session": test_session}
+    return {name: int(value) for name, value in given.items() if value}
+
+
+@click.command(short_help="Score a bundle on a labelled corpus.")
+@click.argument("name", metavar="CORPUS", type=click.Choice(list(LOADERS), case_sensitive=False))
+@click.argument("path", type=options.PATH)
+@options.option("--split", type=click.Choice(["train", "dev", "test"]), default="test")
+@options.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@options.option(
+    "--predictions",
+    type=click.File("w", "utf-8", lazy=False),
+    help="Save each turn's label and prediction as CSV.",
+)
+@options.grouped(
+    "variant",
+    dict,
+    options.option(
+        "--without", type=click.Choice(MODALITIES), multiple=True, help="Leave a modality out."
+    ),
+    options.option(
+        "--context/--no-context", default=True, help="Let a turn see the turns before it."
+    ),
+    options.option(
+        "--recognised", is_flag=True, help="Send text in lower case, without punctuation."
+    ),
+    options.option("--telephone", is_flag=True, help="Send audio as 8 kHz mu-law."),
+)
+@options.grouped(
+    "corpus_options",
+    _corpus_options,
+    options.option(
+        "--classes",
+        type=click.Choice(["4", "6"]),
+        help="IEMOCAP's emotions.  [default: as trained, or 6]",
+    ),
+    options.option(
+        "--test-session", type=click.IntRange(1, 5), help="IEMOCAP's.  [default: as trained, or 5]"
+    ),
+)
+@options.engines
+@kafka_options.cluster(required=False)
+def evaluate(
+    name: str,
+    path: Path,
+    split: Split,
+    form: str,
+    predictions: TextIO | None,
+    variant: dict[str, Any],
+    corpus_options: dict[str, int],
+    engines: options.Engines,
+    cluster: Cluster,
+) -> None:
+    """Stream the CORPUS in PATH through the engine, or through workers with --brokers.
+
+    CORPUS is meld, iemocap, crema-d, ferplus, maia, goemotions, emobank or service-calls.
+    """
+    model = engines.model
+    as_trained = model.manifest.recipe.get("options", {}).get(name, {})
+    corpus = load_corpus(name, path, split, **as_trained | corpus_options)
+    check_labels(corpus, model.bundle)
+    replay = Replay(corpus, **variant)
+    finals = Finals(replay, model.id)
+    with progress(name, finals.missing) as report_done:
+        if cluster.brokers:
+            events = chain.from_iterable(replay.dialogues())
+            kafka_options.run(cluster, round_trip(cluster, events, finals, report_done))
+        else:
+            engine = engines.engine(Options(provisional=False))
+            for dialogue in replay.dialogues():
+                for results in embedded.replayed(engine, map(Delivery, dialogue)):
+                    finals.add(results)
+                report_done(len(finals))
+    report = score(replay, finals.pairs(), model.id)
+    if predictions:
+        _save(predictions, replay, finals.pairs())
+    if form == "json":
+        click.echo(json.dumps(report, indent=2))
+    else:
+        show_scores(report)
+
+
+def _save(file: TextIO, replay: Replay, pairs: list[Pair]) -> None:
+    heads = ("frustration", "valence", "arousal")
+    table = csv.writer(file, lineterminator="\n")
+    table.writerow(
+        [
+            "id",
+            "speaker",
+            "label",
+            "predicted",
+            "confidence",
+            *heads,
+            *(f"label_{h}" for h in heads),
+        ]
+    )
+    for utterance, final in pairs:
+        said = reading(replay.corpus, final)
+        cells = [utterance.id, utterance.speaker, utterance.emotion, said.emotion, said.confidence]
+        cells += [getattr(source, head, None) for source in (final, utterance) for head in heads]
+        table.writerow(map(spreadsheet_cell, cells))

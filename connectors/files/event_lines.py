@@ -1,0 +1,33 @@
+"""JSON Lines: one event a line."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from connectors.embedded import Item
+from connectors.files.errors import BadFile
+from streamer import Delivery, InvalidEvent, limits, parse_event
+from streamer.results import rejected
+
+
+def read(path: Path, _conversation: str) -> Iterator[Item]:
+    with path.open("rb") as file:
+        yield from parse(file, str(path))
+
+
+def parse(file: BinaryIO, name: str) -> Iterator[Item]:
+    for number in count(1):
+        if not (line := file.readline(limits.EVENT_BYTES + 1)):
+            return
+        if number == 1 and b"\0" in line[:4]:
+            raise BadFile("events must be UTF-8, and this looks like UTF-16. Save it again.", name)
+        if line.strip():
+            place = f"{name}:{number}"
+            try:
+                yield Delivery(parse_event(line.removeprefix(codecs.BOM_UTF8)), source=place)
+            except InvalidEvent as error:
+                yield rejected(error, place)
+        while len(line) > limits.EVENT_BYTES and not line.endswith(b"\n"):
+            line = file.readline(limits.EVENT_BYTES + 1)

@@ -1,0 +1,160 @@
+"""A transcript as a table: CSV or TSV with a speaker and a text column."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import charset_normalizer
+
+from connectors.embedded import Item
+from connectors.files.errors import BadFile
+from connectors.files.times import seconds
+from streamer import Delivery, InvalidEvent, Transcript
+from streamer.events import role_named
+from streamer.results import rejected
+
+# Each field's headings, best first, without case, spaces or punctuation.
+_HEADINGS = {
+    "speaker": "speaker speakername speakerlabel speakerid participant author name who from role",
+    "text": "text utterance transcript transcription content message sentence words",
+    "start": "start starttime begin begintime beginoffset startoffset timestamp time offset",
+    "end": "end endtime stop stoptime endoffset finish",
+    "duration": "duration",
+    "conversation_id": "conversationid conversation callid dialogueid dialogid contactid",
+    "utterance_id": "utteranceid",
+    "role": "role participantrole speakerrole",
+    "language": "language lang",
+    "final": "final isfinal",
+}
+_UNITS_S = dict.fromkeys(("", "s", "sec", "secs", "seconds"), 1.0)
+_UNITS_S |= dict.fromkeys(("ms", "millis", "milliseconds"), 0.001)
+_TIMES = ("start", "end", "duration")
+_BLANKS = {"", "-", "na", "n/a", "nan", "null", "none", "#n/a"}
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+_CELL_LINES = 500
+MAX_BYTES = 256 * 2**20
+
+Columns = dict[str, tuple[int, float]]  # field: its column, and for a time its unit in seconds
+
+
+def read(path: Path, conversation: str) -> Iterator[Item]:
+    lines = io.StringIO(_text(path), newline=None).readlines()
+    separator, header, columns, first = _header(lines, path)
+    table = _Table(columns, conversation)
+    for number, cells in _rows(lines, first, separator):
+        if not any(cells) or cells == header:
+            continue
+        try:
+            if any(cells[len(header) :]):
+                raise InvalidEvent(
+                    f"the row has more cells than the header. Quote text that holds {separator!r}."
+                )
+            yield Delivery(table.transcript(cells), source=f"{path}:{number}")
+        except InvalidEvent as error:
+            yield rejected(error, f"{path}:{number}")
+
+
+def _rows(lines: list[str], at: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells. A stray quote is text, and swallows no row below it."""
+    while at < len(lines):
+        below = (lines[n] for n in range(at, min(at + _CELL_LINES, len(lines))))
+        rows = csv.reader(below, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells, used = next(rows), rows.line_num
+        except csv.Error:
+            cells, used = [_unquoted(cell) for cell in re.findall(_cell(separator), lines[at])], 1
+        yield at + 1, [cell.strip() for cell in cells]
+        at += used
+
+
+def _cell(separator: str) -> str:
+    mark = re.escape(separator)
+    return f'(?:^|{mark})( *"(?:[^"]|"")*" *(?={mark}|$)|[^{mark}]*)'
+
+
+def _unquoted(cell: str) -> str:
+    quoted = re.fullmatch('"((?:[^"]|"")*)"', cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+class _Table:
+    def __init__(self, columns: Columns, conversation: str) -> None:
+        self._columns, self._conversation = columns, conversation
+        self._rows: Counter[str] = Counter()
+        self._origins: dict[str, float] = {}
+
+    def transcript(self, cells: list[str]) -> Transcript:
+        row = {field: cells[at] for field, (at, _) in self._columns.items() if at < len(cells)}
+        if not row.get("speaker") or "text" not in row:
+            raise InvalidEvent(f"the row has no {'text' if row.get('speaker') else 'speaker'}")
+        speaker, text = row.pop("speaker"), row.pop("text")
+        row = {field: cell for field, cell in row.items() if cell.lower() not in _BLANKS}
+        conversation = row.get("conversation_id", self._conversation)
+        start, end, duration = (self._time(row, field, conversation) for field in _TIMES)
+        if end is None and start is not None and duration is not None:
+            end = round(start + duration, 6)
+        final = row.get("final", "true").lower() not in ("false", "0", "no", "n")
+        # Rows are numbered, or two with one speaker and start would pass for a repeat.
+        self._rows[conversation] += 1
+        number = None if "final" in row else str(self._rows[conversation])
+        return Transcript(
+            conversation_id=conversation,
+            speaker=speaker,
+            text=text,
+            role=role_named(row.get("role", "")),
+            utterance_id=row.get("utterance_id", number),
+            start=start,
+            end=end,
+            final=final,
+            language=row.get("language"),
+        )
+
+    def _time(self, row: dict[str, str], field: str, conversation: str) -> float | None:
+        if field not in row:
+            return None
+        try:
+            value, moment = seconds(row[field], self._columns[field][1])
+        except InvalidEvent as error:
+            raise InvalidEvent(f"{field} {row[field][:12]!r} {error}") from None
+        return round(value - (self._origins.setdefault(conversation, value) if moment else 0), 6)
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise BadFile(f"it is over the limit of {MAX_BYTES // 2**20} MiB. Split it.", path)
+    text = charset_normalizer.from_path(
+        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
+    ).best()
+    if text is None:
+        raise BadFile("it is not text. Save it as CSV in UTF-8.", path)
+    return str(text)
+
+
+def _header(lines: list[str], path: Path) -> tuple[str, list[str], Columns, int]:
+    """The separator, the headings, their meaning, and the header's line number."""
+    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
+        for separator in _SEPARATORS:
+            row = next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
+            columns = _columns(row)
+            if "speaker" in columns and "text" in columns:
+                return separator, [cell.strip() for cell in row], columns, number
+    raise BadFile(
+        "no header row names a speaker and a text column. Add one: speaker,start,end,text", path
+    )
+
+
+def _columns(headings: list[str]) -> Columns:
+    plain = [re.sub("[^a-z0-9]", "", heading.lower()) for heading in headings]
+    columns = {}
+    for field, names in _HEADINGS.items():
+        units = _UNITS_S if field in _TIMES else {"": 1}
+        spellings = (
+            (name + suffix, unit) for name in names.split() for suffix, unit in units.items()
+        )
+        if found := next(((plain.index(s), unit) for s, unit in spellings if s in plain), None):
+            columns[field] = found
+    return columns

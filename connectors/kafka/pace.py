@@ -1,0 +1,29 @@
+"""How much a worker takes on in one step, and what it leaves undone when behind."""
+
+import time
+
+from streamer import Shed
+
+_STEP_S = 0.05  # long enough to batch, short enough that a new event does not wait
+_LATE_S = {Shed.VIDEO: 15, Shed.PROVISIONAL: 2}
+
+
+class Pace:
+    def __init__(self, may_shed: bool) -> None:
+        self.quota = 16
+        """Events for the next step."""
+        self._may_shed = may_shed
+        self._caught_up_at = time.monotonic()
+
+    def stepped(self, events: int, seconds: float, caught_up: bool) -> None:
+        if seconds > 2 * _STEP_S:
+            self.quota = max(4, events // 2)
+        elif seconds < _STEP_S and events >= self.quota // 2:
+            self.quota = min(4096, 2 * self.quota)
+        if caught_up:
+            self._caught_up_at = time.monotonic()
+
+    def shed(self, age_s: float) -> Shed:
+        """For an event this old. A backlog that is soon worked off sheds nothing."""
+        late = min(age_s, time.monotonic() - self._caught_up_at) if self._may_shed else 0
+        return next((level for level, after in _LATE_S.items() if late > after), Shed.NOTHING)

@@ -1,0 +1,140 @@
+"""A worker's metrics and health, and the small HTTP server that shows them."""
+
+import hmac
+import ipaddress
+import logging
+import threading
+import time
+from collections import Counter as Tally
+from collections.abc import Mapping
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import TYPE_CHECKING, Any
+
+import prometheus_client as prometheus
+from prometheus_client import Counter, Gauge, Histogram
+
+from streamer import Emotion, MoodlineError, Result
+from streamer.outbox import Outbox
+
+if TYPE_CHECKING:
+    from connectors.kafka.lane import Lane
+
+log = logging.getLogger(__name__)
+UNREADY_AFTER_S = 10  # without a turn of the loop
+DEAD_AFTER_S = 120  # without being ready
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self.registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=self.registry)
+        own: dict[str, Any] = {"namespace": "moodline", "registry": self.registry}
+        self.reconnects = Counter(
+            "reconnects", "Restarts from a checkpoint after a Kafka fault", **own
+        )
+        self.strays = Counter("stray_calls", "Calls not on their key's murmur2 partition", **own)
+        self._results = Counter("results", "Results, by kind", ["kind"], **own)
+        self._shed = Counter("shed", "Work left undone when behind, by kind", ["kind"], **own)
+        self._lag = Gauge("lag_records", "Input records not yet processed", ["partition"], **own)
+        self._open = Gauge("open_calls", "Open conversations", **own)
+        seconds = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 600)
+        self._latency = Histogram(
+            "latency_seconds",
+            "From an event's record time until it is processed",
+            buckets=seconds,
+            **own,
+        )
+        sizes = [2**power for power in range(13)]
+        self._batch = Histogram("batch_events", "Events in one step", buckets=sizes, **own)
+        for kind in ("final", "provisional", "retracted", "rejected"):
+            self._results.labels(kind)
+        self._beat_at = self._ready_at = time.monotonic()
+        self._ready = False
+
+    def beat(self, ready: bool) -> None:
+        """Called on each turn of the worker's loop."""
+        if ready and not self._ready:
+            log.info("ready")
+        self._ready, self._beat_at = ready, time.monotonic()
+        self._ready_at = self._beat_at if ready else self._ready_at
+
+    @property
+    def ready(self) -> bool:
+        return self._ready and time.monotonic() - self._beat_at < UNREADY_AFTER_S
+
+    @property
+    def alive(self) -> bool:
+        return time.monotonic() - self._ready_at < DEAD_AFTER_S
+
+    def stepped(self, arrivals: list[float], results: list[Result], outbox: Outbox) -> None:
+        now = time.time()
+        for arrival in arrivals:
+            self._latency.observe(now - arrival)
+        if arrivals:
+            self._batch.observe(len(arrivals))
+        for kind, count in Tally(map(_kind, results)).items():
+            self._results.labels(kind).inc(count)
+        self._shed.labels("provisional").inc(outbox.provisionals_shed)
+        self._shed.labels("video").inc(outbox.frames_shed)
+        outbox.provisionals_shed = outbox.frames_shed = 0
+
+    def lanes(self, lanes: "Mapping[int, Lane]", ends: Mapping[tuple[str, int], int]) -> None:
+        self._open.set(sum(len(lane.engine) for lane in lanes.values()))
+        self._lag.clear()
+        for number, lane in lanes.items():
+            unfetched = sum(
+                max(0, ends[topic, number] - at) for topic, at in lane.fetch_from.items()
+            )
+            queued = sum(map(len, lane.merge.queues.values())) + len(lane.backlog)
+            self._lag.labels(number).set(unfetched + queued)
+
+
+def _kind(result: Result) -> str:
+    if isinstance(result, Emotion):
+        return "final" if result.final else "provisional"
+    return type(result).__name__.lower()
+
+
+def serve(monitor: Monitor, host: str, port: int, token: str | None) -> ThreadingHTTPServer:
+    """Serves /metrics, /live and /ready from a thread, so that a stuck loop is seen to be stuck."""
+    if not token and not _is_loopback(host):
+        raise MoodlineError(f"to listen on {host}, set MOODLINE_METRICS_TOKEN")
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 5
+
+        def do_GET(self) -> None:
+            status, body = self._answer(self.path.partition("?")[0])
+            self.send_response(status)
+            self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(body or f"{status.phrase}\n".encode())
+
+        def _answer(self, path: str) -> tuple[HTTPStatus, bytes]:
+            if path in ("/live", "/ready"):
+                well = monitor.alive if path == "/live" else monitor.ready
+                return HTTPStatus.OK if well else HTTPStatus.SERVICE_UNAVAILABLE, b""
+            if path != "/metrics":
+                return HTTPStatus.NOT_FOUND, b""
+            given = self.headers.get("Authorization", "").encode()
+            if token and not hmac.compare_digest(given, f"Bearer {token}".encode()):
+                return HTTPStatus.UNAUTHORIZED, b""
+            return HTTPStatus.OK, prometheus.generate_latest(monitor.registry)
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    try:
+        server = ThreadingHTTPServer((host, port), Handler)
+    except OSError as error:
+        raise MoodlineError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,1 @@
+"""What people and pipes see on standard output."""

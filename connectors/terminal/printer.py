@@ -1,0 +1,79 @@
+"""Prints results as a table, JSON Lines or CSV, as they come."""
+
+import csv
+import logging
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
+
+import click
+
+from connectors.terminal.text import COLOURS, clock, inert, spreadsheet_cell
+from streamer import Emotion, Rejected, Result, to_json
+
+log = logging.getLogger(__name__)
+FORMATS = ("table", "jsonl", "csv")
+_CSV_FIELDS = (
+    *("conversation_id", "id", "final", "speaker", "role", "start", "end", "text"),
+    *("emotion", "confidence", "sentiment", "frustration", "valence", "arousal"),
+)
+_ROW = "{:>7}  {:<10}  {}  {:>6}  {:<4}  "
+_INDENT = len(_ROW.format("", "", " " * 13, "", ""))
+
+
+class Printer:
+    def __init__(self, form: str, partials: bool) -> None:
+        self._partials = partials
+        self._write = {"table": self._table_row, "jsonl": self._line, "csv": self._csv_row}[form]
+        self._conversation: str | None = None
+        self._width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        self.finals = self.rejections = 0
+        self._csv = csv.writer(sys.stdout, lineterminator="\n")
+        if form == "csv":
+            self._csv.writerow((*_CSV_FIELDS, "modalities"))
+
+    def show(self, results: Iterable[Result]) -> None:
+        for result in results:
+            final = isinstance(result, Emotion) and result.final
+            self.finals += final
+            if isinstance(result, Rejected):
+                self.rejections += 1
+                log.error("%s: %s", result.source, result.reason)
+            if final or self._partials or isinstance(result, Rejected):
+                self._write(result)
+        sys.stdout.flush()
+
+    def _line(self, result: Result) -> None:
+        sys.stdout.buffer.write(to_json(result) + b"\n")
+
+    def _csv_row(self, result: Result) -> None:
+        if isinstance(result, Emotion):
+            cells = [spreadsheet_cell(getattr(result, field)) for field in _CSV_FIELDS]
+            self._csv.writerow([*cells, "+".join(result.modalities)])
+
+    def _table_row(self, result: Result) -> None:
+        if not isinstance(result, Emotion):
+            return
+        if self._conversation is None:
+            click.secho(
+                _ROW.format("start", "speaker", "emotion      ", "frust.", "from") + "text",
+                dim=True,
+            )
+        if result.conversation_id != self._conversation:
+            self._conversation = result.conversation_id
+            click.secho(inert(result.conversation_id), bold=True)
+        feeling = (
+            f"{result.emotion:<8} {result.confidence:4.0%}" if result.emotion else "not read     "
+        )
+        row = _ROW.format(
+            clock(result.start),
+            inert(result.speaker),
+            click.style(feeling, COLOURS.get(result.emotion or ""), dim=not result.final),
+            "" if result.frustration is None else f"{result.frustration:.0%}",
+            "".join(modality[0].upper() for modality in result.modalities),
+        )
+        text = inert(result.text or "(no words)") + ("" if result.final else " (provisional)")
+        if self._width:
+            text = f"\n{' ' * _INDENT}".join(textwrap.wrap(text, max(20, self._width - _INDENT)))
+        click.echo(row + text)

@@ -1,0 +1,79 @@
+"""An evaluation report as tables."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+_HEADLINES = {
+    "weighted_f1": "Weighted F1",
+    "macro_f1": "Macro F1",
+    "accuracy": "Accuracy",
+    "unweighted_recall": "Unweighted recall",
+}
+_FRACTIONS = {
+    "auroc": "Frustration AUROC",
+    "valence_correlation": "Valence, Pearson r",
+    "arousal_correlation": "Arousal, Pearson r",
+    "calibration_error": "Calibration error",
+}
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on standard error. Call what it gives with the number done."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def show_scores(report: dict[str, Any]) -> None:
+    console, summary = Console(markup=False, highlight=False), Table.grid(padding=(0, 2))
+    counts = {
+        "scored": report["scored"],
+        "of them with nothing to read": report["unread"],
+        "as context only": report["context_only"],
+        **{f"{what} masked": count for what, count in report["masked"].items()},
+        **report["notes"],
+    }
+    summary.add_row("Protocol", report["protocol"])
+    summary.add_row("Bundle", report["model"])
+    summary.add_row("Turns", ", ".join(f"{n} {what}" for what, n in counts.items() if n))
+    for key, title in _HEADLINES.items():
+        if key in report:
+            summary.add_row(title, f"{100 * report[key]:.1f}")
+    for key, title in _FRACTIONS.items():
+        if report.get(key) is not None:
+            summary.add_row(title, f"{report[key]:.3f}")
+    if report.get("never_predicted"):
+        summary.add_row("Never predicted", ", ".join(report["never_predicted"]), style="bold red")
+    console.print(summary)
+    if "per_class" in report:
+        console.print(_classes(report["per_class"]), _confusion(report["confusion"]))
+
+
+def _classes(per_class: dict[str, dict[str, float]]) -> Table:
+    table = _table("class", "precision", "recall", "F1", "turns")
+    for name, score in per_class.items():
+        rates = (f"{100 * score[key]:.1f}" for key in ("precision", "recall", "f1"))
+        table.add_row(name, *rates, str(score["support"]))
+    return table
+
+
+def _confusion(confusion: dict[str, dict[str, int]]) -> Table:
+    table = _table("true \\ said", *(name[:7] for name in next(iter(confusion.values()))))
+    for name, row in confusion.items():
+        table.add_row(name, *map(str, row.values()))
+    return table
+
+
+def _table(first: str, *numeric: str) -> Table:
+    table = Table(first, box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
+    for heading in numeric:
+        table.add_column(heading, justify="right")
+    return table
