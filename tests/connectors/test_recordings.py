@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from connectors import embedded
+from connectors.demo import RECORDING, TRANSCRIPT
+from connectors.files import Source
+from streamer import Rejected, media
+from tests.calls import finals, recording, voice
+
+SPEECH = voice()[5 * 8000 : 10 * 8000]
+
+
+@pytest.fixture
+def analyse(new_engine):
+    def results(path, transcript=None, channels=()):
+        items = Source(path, "call", transcript, channels).items()
+        return [
+            r for batch in embedded.replayed(new_engine(provisional=False), items) for r in batch
+        ]
+
+    return results
+
+
+def summary(results):
+    return [(r.speaker, "+".join(r.modalities)) for r in results]
+
+
+def test_stereo_is_customer_left_unless_told(analyse):
+    usual, swapped = analyse(RECORDING), analyse(RECORDING, channels=("agent", "Bob"))
+    assert set(summary(usual)) == {("customer", "audio")}
+    assert set(summary(swapped)) == {("Bob", "audio")}
+    assert swapped[0].start < 2 < 5 < usual[0].start
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "channels"),
+    [
+        ("wav", "pcm_alaw", 1),
+        ("wav", "pcm_s16le", 2),
+        ("flac", "flac", 6),
+        ("mp3", "mp3", 2),
+        ("ogg", "libopus", 1),
+    ],
+)
+def test_one_voice_on_any_number_of_channels_is_one_speaker(
+    analyse, tmp_path, name, codec, channels
+):
+    path = tmp_path / f"call.{name}"
+    path.write_bytes(recording(name, [SPEECH] * channels, codec=codec, rate=48000))
+    (result,) = analyse(path)
+    assert (result.speaker, result.start) == ("speaker", pytest.approx(0.9, abs=0.2))
+
+
+def test_a_video_gives_voice_and_face_or_the_face_alone(analyse, tmp_path):
+    for sound, used in (([SPEECH], "audio+video"), (None, "video")):
+        (tmp_path / "call.mp4").write_bytes(recording("mp4", sound, 3, codec="aac"))
+        assert summary(analyse(tmp_path / "call.mp4")) == [("speaker", used)]
+
+
+def test_named_speakers_find_their_own_channels(analyse, tmp_path):
+    named = tmp_path / "named.csv"
+    named.write_text(TRANSCRIPT.read_text().replace("agent,", "Bob,").replace("customer,", "Ann,"))
+    by_name, by_role = analyse(RECORDING, named), analyse(RECORDING, TRANSCRIPT)
+    assert [(r.role, r.emotions) for r in by_name] == [(r.role, r.emotions) for r in by_role]
+    assert set(summary(by_name)) == {("Ann", "text+audio"), ("Bob", "text")}
+
+
+def test_a_mono_call_is_shared_out_by_its_transcript(analyse, tmp_path):
+    with media.opened(RECORDING) as file:
+        mixed = np.concatenate([sound.mono() for sound in media.sounds(file)])
+    (tmp_path / "mono.wav").write_bytes(recording("wav", [mixed]))
+    results = analyse(tmp_path / "mono.wav", TRANSCRIPT)
+    assert summary(results) == summary(analyse(RECORDING, TRANSCRIPT))
+    assert results[0].skipped == {"audio": "agent"}
+
+
+def test_a_cut_off_recording_keeps_every_transcript_turn(analyse, tmp_path):
+    (tmp_path / "cut.wav").write_bytes(RECORDING.read_bytes()[:200_001])
+    assert len(finals(analyse(tmp_path / "cut.wav", TRANSCRIPT))) == 9
+
+
+def test_a_file_that_is_not_media_says_what_to_give(analyse, tmp_path):
+    (tmp_path / "call.xlsx").write_bytes(b"PK nonsense")
+    (result,) = analyse(tmp_path / "call.xlsx")
+    assert isinstance(result, Rejected) and ".csv" in result.reason

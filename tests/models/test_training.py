@@ -1,0 +1,166 @@
+"""The built-in recipes, run on tiny corpora from tiny front ends with random weights."""
+
+import json
+import string
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers
+
+from models.corpora import load_corpus
+from models.evaluation.replay import Replay
+from models.evaluation.scoring import Finals
+from models.network.pruning import narrow
+from models.recipe import load_recipe
+from models.training import run as training
+from streamer import Engine, Model, MoodlineError, Options
+from tests.calls import run, says
+from tests.models import corpus_files
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """Settings that put the tiny front ends into a recipe."""
+    folder = tmp_path_factory.mktemp("pretrained")
+    letters = [
+        prefix + letter for letter in string.ascii_lowercase + "!?.,'" for prefix in ("", "##")
+    ]
+    vocabulary = {
+        token: n for n, token in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters])
+    }
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder / "text")
+    bert = transformers.BertConfig(
+        vocab_size=99,
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=96,
+    )
+    transformers.BertModel(bert).save_pretrained(folder / "text")
+    sizes = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 32))
+    }
+    transformers.WhisperModel(transformers.WhisperConfig(d_model=32, **sizes)).save_pretrained(
+        folder / "audio"
+    )
+    timm.models.save_for_hf(timm.create_model("test_efficientnet"), folder / "video")
+    return (
+        f"front_ends.text.pretrained={folder}/text",
+        f"front_ends.audio.pretrained={folder}/audio",
+        f"front_ends.video.pretrained=local-dir:{folder}/video",
+        "width=16",
+    )
+
+
+def test_the_exported_bundle_gives_what_the_trainer_gave(tiny, detectors, tmp_path, monkeypatch):
+    """So features, windows and padding are the same in both, and training sees no future."""
+    data, trained = corpus_files.meld(tmp_path / "meld"), []
+    calibrate = training.calibrate
+    monkeypatch.setattr(
+        training, "calibrate", lambda *given: trained.extend(given) or calibrate(*given)
+    )
+    recipe = load_recipe("meld", (*tiny, "window=4", "stages.0.epochs=3", "stages.0.batch=8"))
+    training.train(recipe, data, tmp_path / "out", tmp_path / "work", detectors)
+    recipe, forward, library = trained
+    model = Model(tmp_path / "out")
+    with torch.no_grad():
+        logits = forward(
+            library.examples(recipe.stages[0].sources[0], "dev"), training=False
+        ).logits
+    expected = (logits["emotion"] * model.manifest.calibration["emotion"].scale).softmax(1).numpy()
+    replay = Replay(load_corpus("meld", data, "dev"))
+    finals, engine = Finals(replay, model.id), Engine(model, Options(provisional=False), detectors)
+    finals.add(run(engine, (event for dialogue in replay.dialogues() for event in dialogue)))
+    served = [final for _, final in finals.pairs()]
+    assert {(*final.modalities, final.frustration) for final in served} == {
+        ("text", "audio", "video", None)
+    }
+    assert np.array([list(final.emotions.values()) for final in served]) == pytest.approx(
+        expected, abs=0.015
+    )
+
+
+def test_training_learns_and_never_opens_the_test_split(tiny, detectors, tmp_path):
+    data = corpus_files.meld(tmp_path / "meld", clips=False)
+    (data / "test_sent_emo.csv").unlink()
+    quick = (
+        "stages.0.epochs=40",
+        "stages.0.batch=8",
+        "stages.0.learning_rate=5e-3",
+        "stages.0.front_end_learning_rate=3e-3",
+    )
+    training.train(
+        load_recipe("meld", (*tiny, *quick)), data, tmp_path / "out", tmp_path / "work", detectors
+    )
+    model = Model(tmp_path / "out")
+    assert model.modalities == ("text",)  # it never saw the others
+    results = Engine(model).process(
+        says(text, "AB"[n % 2]) for n, text in enumerate(corpus_files.LINES.values())
+    )
+    assert [result.emotion for result in results] == list(corpus_files.LINES)
+
+
+def test_the_iemocap_recipe_trains_resumes_and_is_evaluated_as_trained(tiny, moodline, tmp_path):
+    data, out = corpus_files.iemocap(tmp_path / "release"), tmp_path / "out"
+    settings = (
+        *tiny,
+        "stages.0.epochs=1",
+        "options.iemocap.classes=4",
+        "options.iemocap.test_session=3",
+    )
+    command = ("train", "iemocap", "--data", data, "--out", out, *(f"--set={s}" for s in settings))
+    assert "epoch 1/1" in moodline(*command).stderr
+    assert "already trained" in moodline(*command).stderr
+    assert Model(out).modalities == ("text", "audio", "video")
+    report = json.loads(
+        moodline("evaluate", "iemocap", data, "--model", out, "--format", "json").stdout
+    )
+    assert (report["scored"], report["context_only"]) == (5, 3)
+    assert "test is session 3" in report["protocol"]
+
+
+def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detectors, tmp_path):
+    corpus_files.meld(tmp_path / "meld", clips=False)
+    corpus_files.crema_d(tmp_path / "crema-d")
+    corpus_files.ferplus(tmp_path / "ferplus")
+    corpus_files.write(tmp_path / "goemotions/labels.txt", "anger\ngratitude\nneutral")
+    corpus_files.write(tmp_path / "goemotions/train.tsv", "Ugh\t0\ta\nThanks\t1\tb\nOk\t1,2\tc\n")
+    corpus_files.write(
+        tmp_path / "emobank/emobank.csv", "id,split,V,A,D,text\na,train,4,3,3,Nice\n"
+    )
+    short = [f"stages.{n}.epochs=1" for n in range(4)]
+    short += [f"stages.{stage}.sources.{n}.turns=150" for stage in (0, 3) for n in range(1, 4)]
+    recipe = load_recipe("default", (*tiny, *short, "front_ends.text.feed_forward=32"))
+    training.train(recipe, tmp_path, tmp_path / "out", tmp_path / "work", detectors)
+    heads = Model(tmp_path / "out").manifest.heads
+    assert len(heads["emotion"]) == len(heads["frustration"]) == 7
+    assert heads["valence"] and all("text" in combination for combination in heads["valence"])
+
+
+def test_pruning_keeps_the_output_when_units_are_redundant(tiny):
+    network, _ = training._pretrained(load_recipe("meld", tiny))
+    front_end, tokens = network["text"].front_end.eval(), torch.randint(5, 60, (20, 30))
+    with torch.no_grad():
+        for layer in front_end.layers:
+            layer.intermediate.dense.weight.copy_(torch.randn(32, 32).repeat(3, 1))
+        before = front_end(tokens, torch.full((20,), 30))[0]
+        narrow(front_end, 40, tokens.tolist())
+        assert front_end.layers[0].output.dense.weight.shape == (32, 40)
+        assert (front_end(tokens, torch.full((20,), 30))[0] - before).abs().mean() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("stages.9.epochs=1", "cannot set"),
+        ("widht=8", "widht"),
+        ("stages.0.parts=['text']", "exactly these parts"),
+    ],
+)
+def test_a_mistake_in_a_recipe_is_named(setting, message):
+    with pytest.raises(MoodlineError, match=message):
+        load_recipe("meld", (setting,))

@@ -1,0 +1,95 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+from streamer import BundleError, Engine, Model, runtime
+from streamer.bundle import DEFAULT
+from streamer.errors import DeviceError
+from streamer.parts import BatchedParts
+from streamer.widening import widened
+from tests.calls import chunks, frames, in_order, run, turns
+
+
+def edit_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "audio.onnx").write_bytes(b"x"), "audio.onnx does not match"),
+        (lambda folder: (folder / "text.onnx").unlink(), "damaged: text.onnx"),
+        (lambda folder: (folder / "manifest.json").write_text("{"), "damaged: manifest.json"),
+        (lambda folder: (folder / "manifest.json").unlink(), "not a bundle"),
+        (lambda folder: edit_manifest(folder, format=2), "format 2.*Upgrade"),
+        (lambda folder: edit_manifest(folder, files={"../x.onnx": ""}), "damaged"),
+        (lambda folder: edit_manifest(folder, emotions=["calm"]), "does not fit"),
+        (lambda folder: edit_manifest(folder, window=5), "does not fit"),
+    ],
+)
+def test_a_damaged_bundle_gets_a_clear_message(tmp_path, damage, message):
+    damage(shutil.copytree(DEFAULT, tmp_path / "copy"))
+    with pytest.raises(BundleError, match=message):
+        Model(tmp_path / "copy")
+
+
+def test_the_default_bundle_is_under_40_mb():
+    assert sum(path.stat().st_size for path in DEFAULT.iterdir()) < 40e6
+
+
+def test_the_library_works_beside_a_users_models_py_and_loads_nothing_heavy(tmp_path):
+    (tmp_path / "models.py").write_text("raise SystemExit('the wrong models')")
+    program = (
+        "import sys, streamer as s\n"
+        "turn = s.Transcript(conversation_id='c', speaker='a', text='Hi')\n"
+        "print(s.Engine().process([turn])[0].final,"
+        "{'torch', 'aiokafka', 'cv2', 'av'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split() == [
+        b"True",
+        b"set()",
+    ]
+
+
+@pytest.mark.parametrize("part", ["text", "audio"])
+def test_widening_leaves_no_integer_product(part):
+    graph = onnx.load_from_string(widened(DEFAULT / f"{part}.onnx")).graph
+    assert not {"MatMulInteger", "DynamicQuantizeLinear"} & {node.op_type for node in graph.node}
+
+
+@pytest.mark.parametrize("provider", [runtime.CPU, runtime.CUDA])
+def test_widened_padded_batches_agree_with_int8_alone(new_engine, detectors, provider):
+    if provider not in runtime.onnxruntime.get_available_providers():
+        pytest.skip("needs a GPU and onnxruntime-gpu")
+    batched = Model(device="cuda" if provider == runtime.CUDA else "cpu")
+    batched.parts = BatchedParts(batched.bundle, provider)
+    events = in_order(chunks(8000, until=18), turns(), frames(6, 7.5))
+    both = (run(engine, events) for engine in (new_engine(), Engine(batched, detectors=detectors)))
+    scores = [
+        [list(r.emotions.values()) for r in results if hasattr(r, "emotions")] for results in both
+    ]
+    gaps = np.abs(np.subtract(*scores)).max(axis=1)
+    assert gaps.mean() < 0.03 and gaps.max() < 0.15
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    monkeypatch.setattr(runtime.onnxruntime, "get_available_providers", lambda: [runtime.CPU])
+
+
+def test_cuda_fails_loudly_where_auto_takes_the_cpu(no_gpu):
+    assert Model(device="auto").parts.provider == runtime.CPU
+    with pytest.raises(DeviceError, match="onnxruntime-gpu"):
+        Model(device="cuda")
+
+
+def test_two_builds_of_onnxruntime_are_named_with_the_provider_in_use(no_gpu, monkeypatch, caplog):
+    monkeypatch.setattr(runtime.metadata, "distributions", lambda name: [name])
+    Model(device="auto")
+    assert "using CPUExecutionProvider: onnxruntime has overwritten onnxruntime-gpu" in caplog.text
