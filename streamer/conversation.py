@@ -1,15 +1,13 @@
 """One conversation: its speakers, its clock, and the route of each event to its turns."""
 
-import msgspec
-
 from streamer import limits
 from streamer.bundle import Modality
 from streamer.detectors import Detectors
 from streamer.errors import InvalidEvent
-from streamer.events import Audio, End, Event, Shed, Transcript, Video, role_named
+from streamer.events import Audio, End, Event, Shed, Transcript, Video, check_metadata, role_named
 from streamer.outbox import Outbox
 from streamer.speaker import Speaker
-from streamer.state import NEVER, ConversationState, SpeakerState
+from streamer.state import NEVER, Closed, ConversationState, SpeakerState
 from streamer.turns import Turns
 from streamer.voice.track import TRANSCRIPT_LAG_S
 
@@ -34,11 +32,7 @@ class Conversation:
         )
         try:
             if event.metadata and event.metadata.items() - state.metadata.items():
-                merged = state.metadata | event.metadata
-                if len(msgspec.json.encode(merged)) > limits.METADATA_BYTES:
-                    raise InvalidEvent(
-                        f"the conversation's metadata would pass {limits.METADATA_BYTES} bytes"
-                    )
+                check_metadata(merged := state.metadata | event.metadata)
                 state.metadata = merged
             state.language = event.language or state.language
             if not isinstance(event, End):
@@ -63,11 +57,23 @@ class Conversation:
                 self.close()
             self.due = self._next_due()
 
+    def wait_for_partials(self, now: float) -> None:
+        """On media time, a partial with no `end` does not show how long its turn has gone on."""
+        self._turns.extend_endless(now)
+        self.due = self._next_due()
+
     def close(self) -> None:
         for name in self.speakers:
             self._pause(name)
         self._turns.close()
         self.closed = True
+
+    def remains(self) -> Closed:
+        known = dict.fromkeys(self.state.agents, "agent") | {
+            n: s.role for n, s in self.state.speakers.items()
+        }
+        agents = [name for name, role in known.items() if role == "agent" != role_named(name)]
+        return Closed(self.state.leg, tuple(agents[-limits.SPEAKERS :]))
 
     def _route(self, event: Transcript | Audio | Video, source: str | None) -> None:
         name, speaker, turns = event.speaker, self._speaker(event), self._turns
@@ -85,7 +91,7 @@ class Conversation:
             if not speaker.voice:
                 turns.retract("face", name)
             for speech in speaker.hear(event, self.state.clock, source):
-                turns.on_speech(name, speech)
+                turns.on_speech(name, speech, max(0, speech.end - event.start))
             turns.release()
         elif self._outbox.shed >= Shed.VIDEO:
             speaker.shed(event)
@@ -101,7 +107,9 @@ class Conversation:
                 raise InvalidEvent(
                     f"the conversation is at its limit of {limits.SPEAKERS} speakers"
                 )
-            self.state.speakers[name] = SpeakerState(role_named(name))
+            self.state.speakers[name] = SpeakerState(
+                "agent" if name in self.state.agents else role_named(name)
+            )
             self.speakers[name] = Speaker(self.state.speakers[name], self._detectors)
         speaker = self.speakers[name]
         speaker.state.role = event.role or speaker.state.role

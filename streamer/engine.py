@@ -15,7 +15,7 @@ from streamer.model import Model
 from streamer.options import Options
 from streamer.outbox import Outbox
 from streamer.results import Result, rejected
-from streamer.state import FORMAT, NEVER, ConversationState, decode_snapshot
+from streamer.state import FORMAT, NEVER, Closed, ConversationState, decode_snapshot
 
 _CLOSED_REMEMBERED = 20_000
 
@@ -35,8 +35,8 @@ class Engine:
         self._timers: list[tuple[float, str]] = []  # a heap; only what `_scheduled` lists counts
         self._scheduled: dict[str, float] = {}
         self._now = -NEVER
-        self.closed: OrderedDict[str, int] = OrderedDict()
-        """The last leg of each recently closed conversation, so that a later one gets new ids."""
+        self.closed: OrderedDict[str, Closed] = OrderedDict()
+        """The recently closed conversations, so that a later leg gets new ids and keeps roles."""
         self.changed: set[str] | None = None
         """If given a set, gathers the conversations whose snapshot or `closed` entry changed."""
 
@@ -120,12 +120,12 @@ class Engine:
         speakers = (s for c in self._conversations.values() for s in c.speakers.values())
         return [source for speaker in speakers for source in speaker.sources() if source]
 
-    def refill(self, chunk: Audio | Video) -> None:
+    def refill(self, chunk: Audio | Video, source: str | None) -> None:
         """Gives a restored conversation a chunk from before its snapshot. Nothing is emitted."""
         conversation = self._conversations.get(chunk.conversation_id)
         if conversation and chunk.speaker in conversation.speakers:
             with suppress(InvalidEvent):  # it was rejected the first time
-                conversation.speakers[chunk.speaker].refill(chunk)
+                conversation.speakers[chunk.speaker].refill(chunk, source)
 
     def _receive(self, delivery: Delivery) -> None:
         event, name = delivery.event, delivery.event.conversation_id
@@ -133,6 +133,8 @@ class Engine:
             arrival = max(self._now, media_time(event) or 0)
         conversation = self._conversations.get(name)
         if conversation and conversation.due <= arrival:
+            if delivery.arrival is None:
+                conversation.wait_for_partials(arrival)
             conversation.advance(arrival)
             self._file(conversation)
         if not conversation or conversation.closed:
@@ -147,7 +149,8 @@ class Engine:
     def _open(self, name: str) -> Conversation:
         if len(self) >= (limit := self.outbox.options.max_conversations):
             raise InvalidEvent(f"the limit of {limit} open conversations is reached")
-        state = ConversationState(FORMAT, self.outbox.model.id, name, self.closed.pop(name, 0) + 1)
+        before = self.closed.pop(name, Closed())
+        state = ConversationState(FORMAT, self.outbox.model.id, name, before.leg + 1, before.agents)
         self._conversations[name] = Conversation(state, self.outbox, self._detectors)
         return self._conversations[name]
 
@@ -158,7 +161,7 @@ class Engine:
         if conversation.closed:
             del self._conversations[name]
             self._scheduled.pop(name, None)
-            self.closed[name] = conversation.state.leg
+            self.closed[name] = conversation.remains()
             if len(self.closed) > _CLOSED_REMEMBERED:
                 changed.append(self.closed.popitem(last=False)[0])
         elif conversation.due < self._scheduled.get(name, NEVER):

@@ -25,8 +25,8 @@ class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="t
         _check_name("conversation_id", self.conversation_id)
         if self.language:
             _check_name("language", self.language)
-        if self.metadata and len(msgspec.json.encode(self.metadata)) > limits.METADATA_BYTES:
-            raise InvalidEvent(f"metadata is over the limit of {limits.METADATA_BYTES} bytes")
+        if self.metadata:
+            check_metadata(self.metadata)
 
 
 class _SpeakerEvent(_Event, frozen=True, kw_only=True):
@@ -155,6 +155,16 @@ def parse_event(payload: bytes | str | Mapping[str, Any], *, messagepack: bool =
     except RecursionError:
         raise InvalidEvent("the event is nested too deeply") from None
     return event
+
+
+def check_metadata(metadata: Metadata) -> None:
+    """Refuses what a snapshot could not hold."""
+    try:
+        size = len(msgspec.msgpack.encode(metadata))
+    except OverflowError:
+        raise InvalidEvent("metadata holds a number of over 64 bits; send it as text") from None
+    if size > limits.METADATA_BYTES:
+        raise InvalidEvent(f"metadata is over the limit of {limits.METADATA_BYTES} bytes")
 
 
 def _check_name(field: str, name: str) -> None:

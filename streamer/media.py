@@ -1,10 +1,11 @@
 """Sound and frames out of any container that FFmpeg reads, a piece at a time."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -16,6 +17,7 @@ from streamer.errors import UndecodableMedia
 from streamer.face import slot
 
 PICTURE_LIMIT = {"max_pixels": str(limits.PIXELS)}
+_GAP_S = 0.05  # of missing sound, past which the time is taken from the file again
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,21 +48,47 @@ def sounds(media: InputContainer) -> Iterator[Sound]:
     if not media.streams.audio:
         return
     fifo, to_float = av.AudioFifo(), av.AudioResampler("flt")
-    position: float | None = None
-    for frame in media.decode(audio=0):
-        if position is None:
-            position = _seconds_in(media, frame.time)
-        frame.pts = None
-        try:
-            for converted in to_float.resample(frame):
-                fifo.write(converted)
-        except ValueError:
-            raise UndecodableMedia("cannot be decoded: its audio format changes midway") from None
-        while (piece := fifo.read(frame.sample_rate // 4)) is not None:
+    position = -math.inf  # of the first sample in the queue
+
+    def queued(samples: int) -> Iterator[Sound]:
+        nonlocal position
+        while fifo.samples and (piece := fifo.read(samples)):
             yield _sound(position, piece)
             position += piece.samples / piece.sample_rate
-    if position is not None and (piece := fifo.read()) is not None:
-        yield _sound(position, piece)
+
+    try:
+        for frame in _decoded(media, media.streams.audio[0]):
+            time = _seconds_in(media, frame.time)
+            if time > position + fifo.samples / frame.sample_rate + _GAP_S:
+                yield from queued(0)
+                position = time
+            frame.pts = None
+            for converted in to_float.resample(frame):
+                fifo.write(converted)
+            yield from queued(frame.sample_rate // 4)
+    except ValueError:
+        raise UndecodableMedia("cannot be decoded: its audio format changes midway") from None
+    except UndecodableMedia:
+        yield from queued(0)
+        raise
+    yield from queued(0)
+
+
+def _decoded(media: InputContainer, stream: av.stream.Stream) -> Iterator[Any]:
+    """Every frame that can be decoded. If any could not, raises after the last."""
+    if stream.codec_context is None:
+        raise UndecodableMedia("cannot be decoded: its codec is unknown")
+    stream.codec_context.options, damaged = dict(PICTURE_LIMIT), 0
+    try:
+        for packet in media.demux(stream):
+            try:
+                yield from packet.decode()
+            except av.FFmpegError:
+                damaged += 1
+    except av.FFmpegError as error:
+        raise UndecodableMedia(f"cannot be decoded to its end: {error.strerror}") from None
+    if damaged:
+        raise UndecodableMedia(f"cannot be decoded in {damaged} of its packets")
 
 
 def _sound(start: float, frame: av.AudioFrame) -> Sound:
@@ -77,11 +105,10 @@ def frames(media: InputContainer, start: float = 0) -> Iterator[tuple[float, NDA
     ]
     if not moving:
         return
-    moving[0].codec_context.options = dict(PICTURE_LIMIT)
     if start:
         media.seek(int(start * av.time_base))
     last_slot = -1
-    for frame in media.decode(moving[0]):
+    for frame in _decoded(media, moving[0]):
         time = _seconds_in(media, frame.time)
         if time >= start and slot(time) > last_slot:
             last_slot = slot(time)

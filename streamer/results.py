@@ -69,7 +69,8 @@ Result = Emotion | Retracted | Rejected
 
 
 def rejected(reason: object, source: str | None) -> Rejected:
-    return Rejected(schema=SCHEMA, reason=str(reason), source=source)
+    place = source and source.encode(errors="replace").decode()  # a file name may not be text
+    return Rejected(schema=SCHEMA, reason=str(reason), source=place)
 
 
 def to_json(result: Result) -> bytes:

@@ -28,7 +28,12 @@ class Speaker:
         if not self.voice:
             self.voice = VoiceTrack(VoiceState(), self._detectors.speech)
             self.state.voice = self.voice.state
+        heard = self.voice.heard
         yield from self.voice.add(chunk, source)
+        if self.voice.heard == heard:  # a repeat
+            return
+        if self.faces:  # the camera may have been turned off
+            self.faces.forget(chunk.start - KEPT_S)
         length = max(0, self.voice.heard - chunk.start)
         self.state.pauses_at = now + length + _PAUSE_S
         self._keep_media(now + length)
@@ -41,6 +46,8 @@ class Speaker:
         self.faces, self.state.faces = faces, faces.state
         self._keep_media(now)
         faces.forget(chunk.start - KEPT_S)
+        if self.voice and self.voice.state.anchors and self.voice.heard < chunk.start - KEPT_S:
+            self._forget_sound()
         return [time for time, picture in _pictures(chunk) if faces.add(time, picture, source)]
 
     def shed(self, chunk: Video) -> None:
@@ -49,10 +56,10 @@ class Speaker:
         spans.append((spans.pop()[0] if joins else chunk.start, chunk.start))
         del spans[:-_MAX_SPANS]
 
-    def refill(self, chunk: Audio | Video) -> None:
+    def refill(self, chunk: Audio | Video, source: str | None) -> None:
         if isinstance(chunk, Audio) and self.voice:
-            self.voice.refill(chunk)
-        elif isinstance(chunk, Video) and self.faces:
+            self.voice.refill(chunk, source)
+        elif isinstance(chunk, Video) and self.faces and self.faces.keeps(source):
             for time, picture in _pictures(chunk):
                 self.faces.refill(time, picture)
 
@@ -64,11 +71,8 @@ class Speaker:
 
     def forget_media(self) -> None:
         """Lets go of the sound and the faces, but not of how far each stream had come."""
-        state = self.state
-        state.pauses_at = state.forgets_at = NEVER
-        if self.voice:
-            state.voice = VoiceState(self.voice.state.rate, self.voice.state.received)
-            self.voice = VoiceTrack(state.voice, self._detectors.speech)
+        self.state.pauses_at = self.state.forgets_at = NEVER
+        self._forget_sound()
         if self.faces:
             self.faces.forget(NEVER)
 
@@ -98,6 +102,11 @@ class Speaker:
             inputs.pop("video", None)
             skipped["video"] = "overload"
         return inputs, skipped
+
+    def _forget_sound(self) -> None:
+        if self.voice and self.voice.state.segmenter.first is None:
+            self.state.voice = VoiceState(self.voice.state.rate, self.voice.state.received)
+            self.voice = VoiceTrack(self.state.voice, self._detectors.speech)
 
     def _keep_media(self, now: float) -> None:
         held = self.state.forgets_at

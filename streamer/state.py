@@ -29,6 +29,7 @@ class Turn(Struct):
     kind: Kind
     start: float | None = None
     end: float | None = None
+    words_end: float = 0  # the latest partial's; speech may have carried `end` further
     utterance_id: str | None = None
     text: str | None = None
     language: str | None = None
@@ -67,6 +68,7 @@ class ConversationState(Struct):
     model: str
     id: str
     leg: int  # 1, and one more each time events come after the conversation has closed
+    agents: tuple[str, ...] = ()  # of the earlier legs
     clock: float = -NEVER
     closes_at: float = NEVER
     ended: bool = False
@@ -80,6 +82,13 @@ class ConversationState(Struct):
     settled: dict[int, None] = {}  # hashes of the latest finished turns, oldest first
     chain: bytes = b""  # a hash of the turns so far that had neither id nor start
     redactor: Redactor = field(default_factory=Redactor)
+
+
+class Closed(Struct, frozen=True):
+    """What outlives a conversation, in case it is continued."""
+
+    leg: int = 0
+    agents: tuple[str, ...] = ()
 
 
 class _Format(Struct):

@@ -39,15 +39,19 @@ class Turns:
             key = f"~{state.chain.hex()}"
         turn = self._find(event.speaker, key) or self._open(key, event.speaker, "words")
         words = text if text.strip() else None
-        repeat = turn.revision and words == turn.text and (event.end or 0) <= (turn.end or 0)
-        if repeat and not event.final:
-            return
+        if not event.final:
+            turn.settles_at = state.clock + PARTIAL_WAIT_S  # masked digits look like a repeat
+            end = turn.words_end if event.end is None else event.end
+            if end < turn.words_end or (
+                turn.revision and (words, end) == (turn.text, turn.words_end)
+            ):
+                return
+            turn.words_end = end
         turn.text, turn.utterance_id, turn.language = words, event.utterance_id or None, language
         turn.start = turn.start if event.start is None else event.start
         turn.end = turn.end if event.end is None else event.end
         self._displace(turn, event.final)
         if not event.final:
-            turn.settles_at = state.clock + PARTIAL_WAIT_S
             self._revise(turn)
             return
         self._finish(turn)
@@ -55,13 +59,14 @@ class Turns:
         state.closing.append(turn)
         self.release()
 
-    def on_speech(self, name: str, speech: Speech) -> None:
+    def on_speech(self, name: str, speech: Speech, ahead_s: float = 0) -> None:
+        """`ahead_s` is how far into its chunk the speech ends: no transcript can come sooner."""
         state, key = self._state, f"voice@{speech.start:.3f}"
         partials = [t for t in state.open if t.speaker == name and t.kind == "words"]
         for partial in partials:
             if partial.start is not None and _overlap(partial, speech.start, speech.end):
                 partial.end = max(partial.end or 0, speech.end)
-                partial.settles_at = state.clock + PARTIAL_WAIT_S
+                partial.settles_at = state.clock + ahead_s + PARTIAL_WAIT_S
                 self._revise(partial)
                 self.retract("voice", name, key)
                 return
@@ -73,7 +78,7 @@ class Turns:
         turn = self._find(name, key) or self._open(key, name, "voice")
         turn.start, turn.end = speech.start, speech.end
         if speech.over:
-            turn.settles_at = state.clock + self._transcript_wait
+            turn.settles_at = state.clock + ahead_s + self._transcript_wait
         if speech.over and not self._transcript_wait:
             self.settle(turn)
         else:
@@ -127,6 +132,11 @@ class Turns:
         for turn in [t for t in self._state.open if t.speaker == name and t.end and t.end < time]:
             if turn.kind != "words":
                 self.settle(turn)
+
+    def extend_endless(self, now: float) -> None:
+        for turn in self._state.open:
+            if turn.kind == "words" and turn.end is None:
+                turn.settles_at = max(turn.settles_at, now + PARTIAL_WAIT_S)
 
     def retract(self, kind: str, name: str, key: str | None = None) -> None:
         for turn in [t for t in self._state.open if t.kind == kind and t.speaker == name]:

@@ -78,7 +78,12 @@ def sources(
     """A conversation is named for its file: by the stem, or by the path where stems clash."""
     stems = Counter(path.stem for path in paths)
     found = [
-        Source(path, path.stem if stems[path.stem] == 1 else str(path), transcript, tuple(channels))
+        Source(
+            path,
+            _printable(path.stem if stems[path.stem] == 1 else str(path)),
+            transcript,
+            tuple(channels),
+        )
         for path in paths
     ]
     if transcript and (len(found) > 1 or not found[0].is_recording):
@@ -86,6 +91,10 @@ def sources(
     if transcript and transcript.suffix.lower() not in READERS:
         raise MoodlineError(f"--transcript takes a file that ends in {', '.join(READERS)}")
     return found
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()
 
 
 def _one_conversation(items: Iterable[Item], path: Path | None) -> list[Transcript]:

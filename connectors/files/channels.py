@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from connectors.files.errors import BadFile
 from streamer import Transcript, media
+from streamer.errors import UndecodableMedia
 from streamer.events import Role, role_named
 
 log = logging.getLogger(__name__)
@@ -62,7 +64,7 @@ def seats(path: Path, turns: Sequence[Transcript], names: Sequence[str]) -> list
 def _survey(path: Path) -> tuple[int, bool]:
     """How many channels there are, and whether two carry the same voices."""
     count, together, audible = 0, 0, 0
-    with media.opened(path) as file:
+    with media.opened(path) as file, suppress(UndecodableMedia):  # reported when it is read
         for sound in takewhile(lambda sound: sound.start < _SAMPLE_S, media.sounds(file)):
             if (count := len(sound.channels)) != 2:
                 break
@@ -79,8 +81,9 @@ def _loudest(path: Path, count: int, turns: Sequence[Transcript]) -> dict[str, i
     """For each speaker, the channel that is loudest while they speak."""
     if not turns:
         return {}
-    with media.opened(path) as file:
-        levels = [(s.start, *s.channels.std(axis=1)) for s in media.sounds(file)]
+    levels: list[tuple[float, ...]] = []
+    with media.opened(path) as file, suppress(UndecodableMedia):
+        levels.extend((s.start, *s.channels.std(axis=1)) for s in media.sounds(file))
     times, level = np.array(levels)[:, 0], np.array(levels)[:, 1:]
     level /= level.max(axis=0) + _AUDIBLE
     totals = {turn.speaker: np.zeros(count) for turn in turns}

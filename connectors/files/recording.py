@@ -15,6 +15,7 @@ from connectors.files.errors import BadFile
 from streamer import Audio, Delivery, Event, InvalidEvent, Transcript, Video, media
 from streamer.events import media_time
 from streamer.results import rejected
+from streamer.voice.track import FINAL_HEARS_S
 
 log = logging.getLogger(__name__)
 _LAST_TURN_S = 15
@@ -43,7 +44,7 @@ def read(
     )
     for time, event in merged:
         yield Delivery(event, source=f"{path} at {time:.1f} s")
-    yield from (rejected(f"part of it {fault}", str(path)) for fault in recording.faults)
+    yield from (rejected(f"it {fault}", str(path)) for fault in recording.faults)
 
 
 def _with_ends(turns: list[Transcript]) -> list[Transcript]:
@@ -100,7 +101,7 @@ class _Recording:
                 for time, picture in media.frames(file):
                     from streamer.face.pictures import encode_picture  # OpenCV is slow to import
 
-                    if seat := self._on_screen(time):
+                    if (seat := self._on_screen(time)) and not self._unheard(seat, time, time):
                         encoding, data = encode_picture(picture)
                         yield (
                             time,
@@ -113,6 +114,8 @@ class _Recording:
         """On a shared channel, a speaker is given only the stretches in which they speak."""
         samples = sound.mono() if seat.channel is None else sound.channels[seat.channel]
         end = sound.start + len(samples) / sound.rate
+        if self._unheard(seat, sound.start, end):
+            return
         spans = (
             np.array([[sound.start, end]]) if seat.alone else self._during(seat, sound.start, end)
         )
@@ -132,6 +135,11 @@ class _Recording:
         if self._has_turns:
             return next((s for s in self._seats if len(self._during(s, time, time))), None)
         return min(self._seats, key=lambda seat: seat.role == "agent")
+
+    def _unheard(self, seat: Seat, start: float, end: float) -> bool:
+        """A final hears only a long turn's end. The rest would give up waiting for its words."""
+        ends = self._during(seat, start, end)[:, 1]
+        return bool(len(ends) and ends.min() > end + FINAL_HEARS_S + 1)
 
     def _during(self, seat: Seat, start: float, end: float) -> np.typing.NDArray[np.float64]:
         spans = self._spans[seat.speaker]

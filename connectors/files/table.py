@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
+import ftfy
 
 from connectors.embedded import Item
 from connectors.files.errors import BadFile
@@ -85,6 +85,7 @@ class _Table:
     def __init__(self, columns: Columns, conversation: str) -> None:
         self._columns, self._conversation = columns, conversation
         self._rows: Counter[str] = Counter()
+        self._spellings: dict[str, str] = {}
         self._origins: dict[str, float] = {}
 
     def transcript(self, cells: list[str]) -> Transcript:
@@ -92,6 +93,7 @@ class _Table:
         if not row.get("speaker") or "text" not in row:
             raise InvalidEvent(f"the row has no {'text' if row.get('speaker') else 'speaker'}")
         speaker, text = row.pop("speaker"), row.pop("text")
+        speaker = self._spellings.setdefault(speaker.casefold(), speaker)
         row = {field: cell for field, cell in row.items() if cell.lower() not in _BLANKS}
         conversation = row.get("conversation_id", self._conversation)
         start, end, duration = (self._time(row, field, conversation) for field in _TIMES)
@@ -101,6 +103,8 @@ class _Table:
         # Rows are numbered, or two with one speaker and start would pass for a repeat.
         self._rows[conversation] += 1
         number = None if "final" in row else str(self._rows[conversation])
+        if number and "utterance_id" in self._columns:
+            number = f"row {number}"
         return Transcript(
             conversation_id=conversation,
             speaker=speaker,
@@ -119,19 +123,17 @@ class _Table:
         try:
             value, moment = seconds(row[field], self._columns[field][1])
         except InvalidEvent as error:
-            raise InvalidEvent(f"{field} {row[field][:12]!r} {error}") from None
+            raise InvalidEvent(f"{field} {error}") from None
         return round(value - (self._origins.setdefault(conversation, value) if moment else 0), 6)
 
 
 def _text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise BadFile(f"it is over the limit of {MAX_BYTES // 2**20} MiB. Split it.", path)
-    text = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
-    ).best()
-    if text is None:
-        raise BadFile("it is not text. Save it as CSV in UTF-8.", path)
-    return str(text)
+    try:
+        return ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
+    except UnicodeError:
+        raise BadFile("it is not text. Save it as CSV in UTF-8.", path) from None
 
 
 def _header(lines: list[str], path: Path) -> tuple[str, list[str], Columns, int]:

@@ -1,6 +1,6 @@
 """A lane's checkpoint, and its home in the state topic.
 
-Keys are `GROUP/open/ID` for a snapshot, `GROUP/closed/ID` for a closed conversation's last leg,
+Keys are `GROUP/open/ID` for a snapshot, `GROUP/closed/ID` for what a closed conversation left,
 and `GROUP/progress`.
 """
 
@@ -12,8 +12,8 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from msgspec import Struct
 
-from connectors.kafka.topics import MAX_RECORD_BYTES
 from streamer import MoodlineError
+from streamer.state import Closed
 
 log = logging.getLogger(__name__)
 FORMAT = 1
@@ -38,25 +38,29 @@ class Progress(Struct, frozen=True):
 class Checkpoint(NamedTuple):
     progress: Progress
     open: dict[str, bytes | None]  # None deletes
-    closed: dict[str, int | None]
+    closed: dict[str, Closed | None]
 
 
 class Store:
     """One partition of the state topic. Starting its producer fences the lane's last owner."""
 
-    def __init__(self, producer: AIOKafkaProducer, place: TopicPartition, group: str) -> None:
+    def __init__(
+        self, producer: AIOKafkaProducer, place: TopicPartition, group: str, max_bytes: int
+    ) -> None:
+        self._max_bytes = max_bytes
         self._producer, self._place, self._group = producer, place, group
 
     async def load(self, reader: AIOKafkaConsumer, committed: dict[str, int]) -> Checkpoint:
         """The last checkpoint. If the group's offsets were moved by hand, those count instead."""
-        latest: dict[bytes, bytes | None] = {}
+        latest: dict[bytes, bytes] = {}
         prefix = f"{self._group}/".encode()
         end = (await reader.end_offsets([self._place]))[self._place]
-        async for record in read_between(reader, self._place, 0, end):
-            if record.key and record.key.startswith(prefix):
-                latest.pop(record.key[len(prefix) :], None)  # keeps them in order of age
-                if record.value:
-                    latest[record.key[len(prefix) :]] = record.value
+        async for records in read_between(reader, self._place, 0, end):
+            for record in records:
+                if record.key and record.key.startswith(prefix):
+                    latest.pop(key := record.key[len(prefix) :], None)  # keeps them by age
+                    if record.value:
+                        latest[key] = record.value
         progress = Progress(FORMAT, committed)
         if stored := latest.pop(b"progress", None):
             if (found := msgspec.msgpack.decode(stored)["format"]) != FORMAT:
@@ -69,7 +73,7 @@ class Store:
             if kind == "open":
                 checkpoint.open[name] = value
             elif kind == "closed":
-                checkpoint.closed[name] = int(value or 0)
+                checkpoint.closed[name] = msgspec.msgpack.decode(value, type=Closed)
         return checkpoint
 
     async def save(self, checkpoint: Checkpoint) -> None:
@@ -77,7 +81,7 @@ class Store:
         topic, partition = self._place
         offsets = checkpoint.progress.unprocessed()
         await self._producer.begin_transaction()
-        for key, value in _records(checkpoint):
+        for key, value in _records(checkpoint, self._max_bytes):
             await self._producer.send(topic, value, f"{self._group}/{key}".encode(), partition)
         await self._producer.send_offsets_to_transaction(
             {TopicPartition(name, partition): offset for name, offset in offsets.items()},
@@ -86,26 +90,25 @@ class Store:
         await self._producer.commit_transaction()
 
 
-def _records(checkpoint: Checkpoint) -> Iterator[tuple[str, bytes | None]]:
+def _records(checkpoint: Checkpoint, max_bytes: int) -> Iterator[tuple[str, bytes | None]]:
     for name, snapshot in checkpoint.open.items():
-        if snapshot and len(snapshot) > MAX_RECORD_BYTES - 4096:
+        if snapshot and len(snapshot) > max_bytes - 4096:
             log.error("conversation %s is too large to checkpoint; a crash would reset it", name)
             snapshot = None
         yield f"open/{name}", snapshot
-    for name, leg in checkpoint.closed.items():
-        yield f"closed/{name}", str(leg).encode() if leg else None
+    for name, left in checkpoint.closed.items():
+        yield f"closed/{name}", msgspec.msgpack.encode(left) if left else None
     yield "progress", msgspec.msgpack.encode(checkpoint.progress)
 
 
 async def read_between(
     reader: AIOKafkaConsumer, place: TopicPartition, start: int, end: int
-) -> AsyncIterator[ConsumerRecord]:
-    """The records from `start` up to `end`, as far as the partition still has them."""
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """Batches of the records from `start` up to `end`, as far as the partition still has them."""
     if start >= end:
         return
     reader.assign([place])
     reader.seek(place, start)
     while await reader.position(place) < end:
-        for record in (await reader.getmany(timeout_ms=100)).get(place, ()):
-            if record.offset < end:
-                yield record
+        records = (await reader.getmany(timeout_ms=100)).get(place, ())
+        yield [record for record in records if record.offset < end]

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import traceback
 from collections.abc import Callable, Container, Iterable
 
 from aiokafka import ConsumerRecord
@@ -30,7 +31,7 @@ class Lane:
         self.merge, self.backlog = Merge(progress.offsets), Backlog()
         self.fetch_from = dict(progress.offsets)
         self._offsets, self._clock = dict(progress.offsets), progress.clock
-        engine.closed.update((name, leg) for name, leg in checkpoint.closed.items() if leg)
+        engine.closed.update((name, left) for name, left in checkpoint.closed.items() if left)
         for name, snapshot in checkpoint.open.items():
             try:
                 engine.restore(snapshot or b"")
@@ -46,14 +47,21 @@ class Lane:
                 starts[topic] = min(starts[topic], offset)
         return starts
 
-    def replay(self, records: Iterable[ConsumerRecord]) -> None:
+    def replay(self, records: Iterable[ConsumerRecord]) -> list[ConsumerRecord]:
+        """Refills the media, and gives back the records that were waiting, for `requeue`."""
+        waiting = []
         for record in records:
-            conversation, item = self._read(record, min(record.timestamp / 1000, self._clock))
-            first_waiting = self._progress.waiting.get(conversation, {}).get(record.topic)
-            if first_waiting is not None and record.offset >= first_waiting:
-                self._queue(conversation, item, record)
+            conversation, item = self._read(record, self._clock)
+            first = self._progress.waiting.get(conversation, {}).get(record.topic)
+            if first is not None and record.offset >= first:
+                waiting.append(record)
             elif isinstance(item, Delivery) and isinstance(item.event, Audio | Video):
-                self.engine.refill(item.event)
+                self.engine.refill(item.event, item.source)
+        return waiting
+
+    def requeue(self, records: Iterable[ConsumerRecord]) -> None:
+        for record in records:
+            self._queue(*self._read(record, min(record.timestamp / 1000, self._clock)), record)
 
     def admit(self, exhausted: Container[str], now: float, max_bytes: int) -> None:
         """Moves records from the merge to the backlog, and the lane's clock along with them.
@@ -77,7 +85,17 @@ class Lane:
             if isinstance(item, Delivery):
                 arrivals.append(item.arrival or now)
                 item = replace(item, shed=shed(now - arrivals[-1]))
-            embedded.feed(self.engine, (item,))
+            try:
+                embedded.feed(self.engine, (item,))
+            except Exception as error:  # it would come again after a restart, and stop every call
+                reason = f"Moodline failed on this event with {type(error).__name__}"
+                log.error(
+                    "%s: %s, in %s",
+                    item.source,
+                    reason,
+                    traceback.extract_tb(error.__traceback__)[-1],
+                )
+                self.engine.outbox.add(rejected(reason, item.source))
         self.engine.fire(self._clock, self.backlog)
         return arrivals
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
 from connectors.kafka.checkpoint import Checkpoint, Store, read_between
@@ -41,7 +41,9 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         consumer: AIOKafkaConsumer,
         publisher: Publisher,
         make_lane: Callable[[Checkpoint], Lane],
+        state_bytes: int,
     ) -> None:
+        self._state_bytes = state_bytes
         self._cluster, self._group, self._consumer = cluster, group, consumer
         self._publisher, self._make_lane = publisher, make_lane
         self._topics = [cluster.topics[topic] for topic in INPUTS]
@@ -138,6 +140,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             await held.clients.enter_async_context(running(producer)),
             TopicPartition(state, number),
             self._group,
+            self._state_bytes,
         )
         places = [TopicPartition(topic, number) for topic in self._topics]
         async with running(self._cluster.consumer(fetch_max_wait_ms=20)) as reader:
@@ -148,17 +151,15 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
                 lane = await asyncio.to_thread(self._make_lane, checkpoint)
             # 3. Read again the media and the waiting events, which no snapshot holds.
             starts, ends = lane.replay_from(), await reader.end_offsets(places)
-            records = [
-                [
-                    r
-                    async for r in read_between(
-                        reader, p, starts[p.topic], min(ends[p], lane.fetch_from[p.topic])
-                    )
-                ]
-                for p in places
-            ]
+            waiting: list[list[ConsumerRecord]] = []
+            for place in places:
+                end = min(ends[place], lane.fetch_from[place.topic])
+                waiting.append([])
+                async for records in read_between(reader, place, starts[place.topic], end):
+                    async with self.lock:
+                        waiting[-1] += await asyncio.to_thread(lane.replay, records)
         async with self.lock:
-            await asyncio.to_thread(lane.replay, heapq.merge(*records, key=lambda r: r.timestamp))
+            await asyncio.to_thread(lane.requeue, heapq.merge(*waiting, key=lambda r: r.timestamp))
         held.lane, held.store = lane, store
         seconds = time.monotonic() - started
         log.info("partition %d: resumed %d open calls in %.1f s", number, len(lane.engine), seconds)

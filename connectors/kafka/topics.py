@@ -76,8 +76,6 @@ async def ensure_topics(
         raise MoodlineError(
             f"these topics need equal partition counts, or a call would be split: {listed}"
         )
-    if "state" in needed:
-        await _check_compacted(admin, topics["state"])
     return counts
 
 
@@ -114,14 +112,17 @@ async def _create(
     return refusals
 
 
-async def _check_compacted(admin: AIOKafkaAdminClient, name: str) -> None:
-    wanted = ConfigResource(ConfigResourceType.TOPIC, name, {"cleanup.policy": None})
+async def check_state_topic(admin: AIOKafkaAdminClient, name: str) -> int:
+    """Refuses one that is not compacted. Gives the size of the largest record that it takes."""
+    wanted = ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(_STATE))
     responses: Any = await admin.describe_configs([wanted])
     code, *_, entries = responses[0].resources[0]
     if code:
         raise errors.for_code(code)(name)
-    if (policy := entries[0][1]) != "compact":
+    settings = {entry[0]: entry[1] for entry in entries}
+    if (policy := settings["cleanup.policy"]) != "compact":
         raise MoodlineError(
             f"{name} has cleanup.policy={policy}, which would delete the state of open calls. "
             "Set cleanup.policy=compact."
         )
+    return min(MAX_RECORD_BYTES, int(settings.get("max.message.bytes") or 2**20))

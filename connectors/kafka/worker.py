@@ -17,7 +17,7 @@ from connectors.kafka.pace import Pace
 from connectors.kafka.publisher import Publisher
 from connectors.kafka.records import result_record
 from connectors.kafka.screen import Screen
-from connectors.kafka.topics import ALIGNED, INPUTS, ensure_topics
+from connectors.kafka.topics import ALIGNED, INPUTS, check_state_topic, ensure_topics
 from connectors.monitoring import Monitor
 from streamer import Engine, Result
 
@@ -40,10 +40,13 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Works until `stop` is set. After any Kafka fault it starts again from its checkpoints."""
-        partitions = await self._check_topics()
+        topics = self.cluster.topics
+        async with running(self.cluster.admin()) as admin:
+            counts = await ensure_topics(admin, topics, (*ALIGNED, "emotions", "rejected"))
+            state_bytes = await check_state_topic(admin, topics["state"])
         while not stop.is_set():
             try:
-                await self._session(partitions, stop)
+                await self._session(counts["state"], state_bytes, stop)
             except KafkaError as error:
                 if "Authorization" in type(error).__name__:
                     raise
@@ -52,14 +55,7 @@ class Worker:
                 self.monitor.beat(ready=False)
                 await asyncio.sleep(1)
 
-    async def _check_topics(self) -> int:
-        async with running(self.cluster.admin()) as admin:
-            counts = await ensure_topics(
-                admin, self.cluster.topics, (*ALIGNED, "emotions", "rejected")
-            )
-        return counts["state"]
-
-    async def _session(self, partitions: int, stop: asyncio.Event) -> None:
+    async def _session(self, partitions: int, state_bytes: int, stop: asyncio.Event) -> None:
         async with AsyncExitStack() as clients:
             consumer = self.cluster.consumer(
                 group_id=self.group,
@@ -83,6 +79,7 @@ class Worker:
                 consumer,
                 publisher,
                 lambda checkpoint: Lane(self.engine.sibling(), checkpoint, screen),
+                state_bytes,
             )
             clients.push_async_callback(members.close)
             consumer.subscribe([self.cluster.topics[topic] for topic in INPUTS], listener=members)

@@ -40,6 +40,9 @@ class FaceTrack:
             self.state.frames.append((time, source))
         return bool(faces)
 
+    def keeps(self, source: str | None) -> bool:
+        return any(source == kept for _, kept in self.state.frames)
+
     def refill(self, time: float, picture: "Picture") -> None:
         """Takes in again, after a restore, a frame that the snapshot had already seen."""
         if time not in self._faces and any(time == kept for kept, _ in self.state.frames):

@@ -63,11 +63,11 @@ class VoiceTrack:
             state.frame, state.memory = round(chunk.start * RATE) // FRAME, NO_MEMORY
         yield from self._detect()
 
-    def refill(self, chunk: Audio) -> None:
+    def refill(self, chunk: Audio, source: str | None) -> None:
         """Takes in again, after a restore, a chunk that the snapshot had already heard."""
         if self._resampler is None:
-            anchor = next((a for a in self.state.anchors if a.start == chunk.start), None)
-            if anchor is None:
+            same = (a for a in self.state.anchors if (a.start, a.source) == (chunk.start, source))
+            if (anchor := next(same, None)) is None:
                 return
             self._rate, self._received = anchor.rate, anchor.received
         self._place(chunk)

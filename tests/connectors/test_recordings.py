@@ -79,6 +79,20 @@ def test_a_cut_off_recording_keeps_every_transcript_turn(analyse, tmp_path):
     assert len(finals(analyse(tmp_path / "cut.wav", TRANSCRIPT))) == 9
 
 
+def test_a_very_long_row_is_one_turn(analyse, tmp_path):
+    (tmp_path / "t.csv").write_text("speaker,start,end,text\ncustomer,0,48,All of it")
+    assert summary(analyse(RECORDING, tmp_path / "t.csv")) == [("customer", "text+audio")]
+
+
+def test_a_damaged_stretch_is_reported_and_the_rest_is_heard_on_time(analyse, tmp_path):
+    data = bytearray(recording("mp4", [voice(), 0 * voice()], codec="aac", rate=16000))
+    data[len(data) // 5 : len(data) // 5 + 600] = b"\xff" * 600
+    (tmp_path / "call.m4a").write_bytes(data)
+    results = analyse(tmp_path / "call.m4a")
+    assert [r.reason[:20] for r in results if isinstance(r, Rejected)] == ["it cannot be decoded"]
+    assert finals(results)[-1].start == pytest.approx(37.2, abs=0.2)
+
+
 def test_a_file_that_is_not_media_says_what_to_give(analyse, tmp_path):
     (tmp_path / "call.xlsx").write_bytes(b"PK nonsense")
     (result,) = analyse(tmp_path / "call.xlsx")

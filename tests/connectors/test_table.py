@@ -48,16 +48,27 @@ def test_each_of_excels_encodings_gives_the_clean_result(tmp_path, encoding):
     assert read(tmp_path, CLEAN, encoding) == (TURNS, [])
 
 
+def test_any_script_is_read_and_a_speakers_case_does_not_split_them(tmp_path):
+    turns, _ = read(tmp_path, "speaker,text\nAnn," + "咯扩懊燎" * 9 + "\nANN,Hi")
+    assert [(turn[0], turn[3]) for turn in turns] == [("Ann", "咯扩懊燎" * 9), ("Ann", "Hi")]
+
+
 def test_a_bad_row_is_named_and_the_rest_are_kept(tmp_path):
     turns, faults = read(
         tmp_path, CLEAN + "Ann,soon,,Hi\n,1,2,Hi\nAnn,1,2,Yes, well\nAnn,70,71,Bye\n"
     )
     assert turns == [*TURNS, ("Ann", 70, 71, "Bye")]
     assert [fault[:27] for fault in faults] == [
-        ":4 start 'soon' is not a ti",
+        ":4 start is not a time; wri",
         ":5 the row has no speaker",
         ":6 the row has more cells t",
     ]
+
+
+def test_a_row_without_an_id_is_not_taken_for_another(tmp_path):
+    (tmp_path / "t.csv").write_text("utterance_id,speaker,text\n2,Ann,first\n,Ann,second")
+    first, second, _ = Source(tmp_path / "t.csv", "call").items()
+    assert first.event.utterance_id != second.event.utterance_id
 
 
 def test_a_stray_quote_swallows_no_row(tmp_path):

@@ -45,6 +45,7 @@ def test_json_messagepack_and_a_dict_give_the_same_event():
         (WORDS | {"text": "SECRET" * limits.TEXT_CHARACTERS}, "text is over the limit"),
         (WORDS | {"metadata": {"SECRET": {"b": 1}}}, "metadata"),
         (WORDS | {"metadata": {"a": "SECRET" * 2000}}, "metadata is over the limit"),
+        (WORDS | {"metadata": {"a": 10**20}}, "64 bits"),
         ({"type": "transcript", "text": "SECRET"}, "missing required field"),
         (SOUND | {"encoding": "SECRET"}, "encoding must be pcm_s16le"),
         (SOUND | {"data": "SECRET!"}, "base64"),

@@ -58,13 +58,20 @@ def test_a_clip_is_read_like_frames(new_engine):
     assert list(result.modalities) == ["text", "video"]
 
 
+UNKNOWN_CODEC = recording("mp4", None, 0.5).replace(b"mp4v", b"zzzz").replace(b"esds", b"free")
 HUGE = cv2.imencode(".png", np.zeros((5000, 5000), np.uint8))[1].tobytes()
 
 
 @pytest.mark.parametrize(
     ("encoding", "data"),
-    [("jpeg", b"nonsense"), ("png", b""), ("mp4", b"\0" * 99), ("png", HUGE)],
-    ids=["jpeg", "empty", "mp4", "huge"],
+    [
+        ("jpeg", b"nonsense"),
+        ("png", b""),
+        ("mp4", b"\0" * 99),
+        ("png", HUGE),
+        ("mp4", UNKNOWN_CODEC),
+    ],
+    ids=["jpeg", "empty", "mp4", "huge", "codec"],
 )
 def test_an_undecodable_chunk_is_rejected_and_the_call_goes_on(new_engine, encoding, data):
     bad = Delivery(replace(frames(6, 7)[0], encoding=encoding, data=data), source="here")

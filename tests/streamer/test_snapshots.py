@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from streamer import Audio, Delivery, Engine, Model, MoodlineError, Video
 from streamer.bundle import DEFAULT
 from streamer.errors import DamagedSnapshot
-from tests.calls import chunks, finals, frames, in_order, run, says, turns
+from tests.calls import chunks, finals, frames, in_order, run, says, shifted, turns
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])
@@ -30,8 +30,15 @@ def test_a_restored_and_refilled_call_gives_the_same_finals(new_engine, rate, st
     second.restore(first.snapshot("c"))
     for delivery in events[min(map(int, second.media_sources())) : stop]:
         if isinstance(delivery.event, Audio | Video):
-            second.refill(delivery.event)
+            second.refill(delivery.event, delivery.source)
     assert run(second, events[stop:]) == run(first, events[stop:]) != []
+
+
+def test_a_restore_need_not_go_back_to_a_stream_that_stopped_long_ago(new_engine):
+    engine = new_engine(provisional=False)
+    events = [*frames(0, 1), *chunks(8000), *(shifted(chunk, 42) for chunk in chunks(8000))]
+    engine.process(Delivery(event, source=str(event.start)) for event in events)
+    assert min(map(float, engine.media_sources())) > 30
 
 
 def test_a_snapshot_holds_no_media_and_does_not_grow_with_the_call(new_engine):

@@ -125,6 +125,26 @@ def test_an_unfinished_partial_settles_and_a_late_final_adds_nothing(new_engine)
     assert run(engine, [says("I was just saying", utterance_id="u")]) == []
 
 
+def test_a_long_turn_keeps_its_final(new_engine):
+    in_a_file = [says("I have", start=0, final=False), says("I have had enough", start=0, end=25)]
+    digits = [says("it is" + " 4" * n, start=0, final=False) for n in range(1, 14)]
+    live = [Delivery(event, time) for time, event in enumerate([*digits, in_a_file[1]])]
+    for events in (in_a_file, live):
+        assert [r.text for r in finals(run(new_engine(), events))] == ["I have had enough"]
+
+
+def test_an_older_partial_does_not_undo_a_newer_one(new_engine):
+    older, newer = (says(text, start=0, end=len(text), final=False) for text in ("I", "I do"))
+    assert finals(run(new_engine(), [older, newer, older]))[0].text == "I do"
+
+
+def test_an_agent_is_still_one_after_a_reconnect(new_engine):
+    engine = new_engine()
+    run(engine, [says("Hello", "Bob", role="agent")])
+    run(engine, [says("Anyone?", "Ann")])
+    assert engine.process([says("Hello again", "Bob")])[0].role == "agent"
+
+
 def test_a_final_whose_start_moved_retracts_its_partial(new_engine):
     events = [says("Too", start=1.2, end=1.5, final=False), says("Too late.", start=1.25, end=2)]
     provisional, retracted, final = run(new_engine(), events)

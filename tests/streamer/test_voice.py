@@ -46,6 +46,14 @@ def test_chunk_size_changes_no_final(new_engine, rate, words):
     assert all(other == first for other in others)
 
 
+def test_a_whole_call_in_one_chunk_waits_for_its_transcripts(new_engine):
+    small, whole = (
+        finals(run(new_engine(provisional=False), in_order(chunks(n), turns())))
+        for n in (8000, 10**6)
+    )
+    assert whole == small
+
+
 def test_interleaved_calls_are_heard_as_each_alone(new_engine):
     calls = [list(chunks(800, since=since, until=18, conversation=str(since))) for since in (0, 7)]
     together = run(new_engine(), in_order(*calls))

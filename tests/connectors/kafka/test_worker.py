@@ -41,10 +41,8 @@ async def state_of(cluster):
             TopicPartition(cluster.topics["state"], n) for n in range(cluster.topics.partitions)
         ]
         for partition, end in (await reader.end_offsets(places)).items():
-            state |= {
-                r.key.decode().partition("/")[2]: r.value
-                async for r in read_between(reader, partition, 0, end)
-            }
+            async for records in read_between(reader, partition, 0, end):
+                state |= {r.key.decode().partition("/")[2]: r.value for r in records}
     return state
 
 
