@@ -116,7 +116,7 @@ def _quantise_front_end(path: Path) -> None:
     nodes = [
         node.name
         for node in onnx.load(path).graph.node
-        if (node.op_type == "MatMul" and "/front_end/layers" in node.name)
+        if (node.op_type == "MatMul" and node.name.startswith("/front_end/"))
         or (node.op_type == "Gather" and "word_embeddings" in node.name)
     ]
     if nodes:

@@ -23,7 +23,6 @@ class FrontEnd(_Table, frozen=True):
     pretrained: str
     terms: str = "unknown"
     layers: Positive | None = None
-    feed_forward: Positive | None = None  # text only: prune each layer to this many units
 
 
 class Source(_Table, frozen=True):
@@ -55,6 +54,8 @@ class Stage(_Table, frozen=True):
     learning_rate: float
     front_end_learning_rate: float = 0
     weight_decay: float = 0.01
+    prune: Positive | None = None  # first cut the text front end's feed-forward units to this many
+    seed: int = 0  # added to the recipe's, so that a second pass draws other examples
     compose: Composition | None = None
     drop_modalities: float = 0  # the chance that a turn with several loses each of them
 
@@ -82,6 +83,8 @@ class Recipe(_Table, frozen=True):
         if parts != trained:
             raise ValueError(f"the stages must train exactly these parts: {sorted(parts)}")
         for stage in self.stages:
+            if stage.prune and "text" not in stage.parts:
+                raise ValueError(f"stage {stage.name} prunes the text part, so it must train it")
             if not any(source.select for source in stage.sources):
                 raise ValueError(f"stage {stage.name} needs a source with `select`")
             if any(set(source.modalities) - set(self.front_ends) for source in stage.sources):

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 Session: TypeAlias = InferenceSession
 Device = Literal["auto", "cpu", "cuda"]
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_SLOWER = {"SkipLayerNormFusion"}  # on short sequences, than the two operators that it replaces
 _INSTALL = (
     "pip uninstall -y onnxruntime onnxruntime-gpu && pip install 'onnxruntime-gpu[cuda,cudnn]' onnx"
 )
@@ -28,7 +29,7 @@ def open_session(model: Path | bytes, provider: str = CPU) -> Session:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it would keep a plan for every input length
-    session = InferenceSession(model, options, [provider], enable_fallback=False)
+    session = InferenceSession(model, options, [provider], enable_fallback=False, disabled_optimizers=_SLOWER)
     if provider not in session.get_providers():  # it falls back to the CPU without a word
         raise DeviceError(f"onnxruntime could not start {provider}. Check the GPU and its driver.")
     return session

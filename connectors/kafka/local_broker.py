@@ -22,7 +22,7 @@ _POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
 <version>{VERSION}</version></dependency>
 <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId>
-<version>2.0.17</version></dependency>
+<version>1.7.36</version></dependency>
 </dependencies></project>"""
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _JAVA = (
@@ -70,6 +70,8 @@ class LocalBroker:
             "listeners": f"{clients},CONTROLLER://{controller}",
             "advertised.listeners": f"{clients},CONTROLLER://{controller}",
             "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,"
+            + ",".join(f"{name}:{name}" for name in ("PLAINTEXT", "SSL", "SASL_SSL")),
             "controller.quorum.voters": f"1@{controller}",
             "offsets.topic.replication.factor": "1",
             "offsets.topic.num.partitions": "2",

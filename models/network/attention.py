@@ -1,26 +1,52 @@
-"""Multi-head attention with a residual and layer norm, within one sequence or across two."""
+"""Multi-head attention, within one sequence or across two."""
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from models.network.padding import attention_bias
+from models.network.padding import valid_steps
+
+
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, lengths: Tensor, heads: int, dropout: float = 0
+) -> Tensor:
+    """Attention over (batch, steps, width) sequences, whose keys have these lengths."""
+    if torch.onnx.is_in_onnx_export():
+        return _Fused.apply(query, key, value, lengths.int(), heads)  # type: ignore[no-any-return, no-untyped-call]
+    split = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+    mask = valid_steps(lengths, key)[:, None, None]
+    answer = functional.scaled_dot_product_attention(*split, attn_mask=mask, dropout_p=dropout)
+    return answer.transpose(1, 2).flatten(2)
+
+
+class _Fused(torch.autograd.Function):
+    """Exports as one ONNX Runtime operator. On a short turn, twenty small ones cost more."""
+
+    @staticmethod
+    def forward(_context: Any, query: Tensor, *_: Any) -> Tensor:
+        return query.clone()  # tracing needs only the shape
+
+    @staticmethod
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, lengths: Any, heads: int) -> Any:
+        no_bias = graph.op("prim::Constant").setType(torch.OptionalType.ofTensor())
+        inputs = (query, key, value, no_bias, lengths)
+        node = graph.op("com.microsoft::MultiHeadAttention", *inputs, num_heads_i=heads)
+        return node.setType(query.type())
 
 
 class Attention(nn.Module):
+    """With a residual and layer norm."""
+
     HEADS = 4
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.query, self.key, self.value, self.out = (nn.Linear(width, width) for _ in range(4))
         self.norm = nn.LayerNorm(width)
-        self.size = width // self.HEADS
 
-    def forward(self, asking: Tensor, asked: Tensor, asked_valid: Tensor) -> Tensor:
-        query, key = self._split(self.query(asking)), self._split(self.key(asked))
-        scores = query @ key.transpose(2, 3) * self.size**-0.5 + attention_bias(asked_valid)
-        answer = (scores.softmax(-1) @ self._split(self.value(asked))).transpose(1, 2)
-        result: Tensor = self.norm(asking + self.out(answer.reshape(asking.shape)))
+    def forward(self, asking: Tensor, asked: Tensor, lengths: Tensor) -> Tensor:
+        answer = attend(self.query(asking), self.key(asked), self.value(asked), lengths, self.HEADS)
+        result: Tensor = self.norm(asking + self.out(answer))
         return result
-
-    def _split(self, states: Tensor) -> Tensor:
-        """(batch, steps, width) to (batch, heads, steps, size)."""
-        return states.reshape(states.shape[0], -1, self.HEADS, self.size).transpose(1, 2)

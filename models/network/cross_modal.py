@@ -20,7 +20,7 @@ class CrossModal(nn.Module):
     ) -> Tensor:
         """One feature for the pair, (batch, width)."""
         in_first, in_second = valid_steps(first_lengths, first), valid_steps(second_lengths, second)
-        there = mean_over(self.there(first, second, in_second), in_first)
-        back = mean_over(self.back(second, first, in_first), in_second)
+        there = mean_over(self.there(first, second, second_lengths), in_first)
+        back = mean_over(self.back(second, first, first_lengths), in_second)
         feature: Tensor = self.join(torch.cat([there, back], 1))
         return feature

@@ -28,6 +28,6 @@ class Encoder(nn.Module):
         local = nn.functional.gelu(self.convolution(vectors.transpose(1, 2)))
         packed, _ = self.gru(pack_padded_sequence(local.permute(2, 0, 1), lengths.cpu()))
         sequence = local.transpose(1, 2) + pad_packed_sequence(packed)[0].transpose(0, 1)
-        sequence = self.attention(sequence, sequence, valid)
+        sequence = self.attention(sequence, sequence, lengths)
         mean = mean_over(sequence, valid)
         return sequence, lengths, mean, self.head(self.dropout(mean))

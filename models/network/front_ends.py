@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel
 
-from models.network.padding import attention_bias, valid_steps
+from models.network.attention import attend
+from models.network.padding import valid_steps
 from models.recipe import FrontEnd
 
 
@@ -17,17 +18,20 @@ class TextFrontEnd(nn.Module):
 
     def __init__(self, spec: FrontEnd) -> None:
         super().__init__()
-        pretrained = AutoModel.from_pretrained(spec.pretrained, attn_implementation="eager")
+        pretrained = AutoModel.from_pretrained(spec.pretrained)
         # Most words are too rare in the corpora to be moved safely.
         self.embeddings = pretrained.embeddings.requires_grad_(False)
         self.layers = pretrained.encoder.layer[: spec.layers]
         self.width: int = pretrained.config.hidden_size
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        bias = attention_bias(valid_steps(lengths, tokens))
         states = self.embeddings(input_ids=tokens, token_type_ids=torch.zeros_like(tokens))
         for layer in self.layers:
-            states = layer(states, bias)
+            own = layer.attention.self
+            inputs = own.query(states), own.key(states), own.value(states)
+            answer = attend(*inputs, lengths, own.num_attention_heads, own.dropout.p * self.training)
+            states = layer.attention.output(answer, states)
+            states = layer.output(layer.intermediate(states), states)
         return states, lengths
 
 
@@ -56,7 +60,7 @@ class AudioFrontEnd(nn.Module):
 
     def __init__(self, spec: FrontEnd) -> None:
         super().__init__()
-        pretrained = AutoModel.from_pretrained(spec.pretrained, attn_implementation="eager").encoder
+        pretrained = AutoModel.from_pretrained(spec.pretrained).encoder
         self.conv1, self.conv2 = pretrained.conv1, pretrained.conv2
         self.layers = pretrained.layers[: spec.layers]
         # Training these on a few hours of actors only undoes what they know.
@@ -81,9 +85,11 @@ class AudioFrontEnd(nn.Module):
             lengths // 2,
         )
         valid = valid_steps(lengths, states)
-        bias = attention_bias(valid)
         for layer in self.layers:
-            states = layer(states, bias)
+            own, normed = layer.self_attn, layer.self_attn_layer_norm(states)
+            inputs = own.q_proj(normed), own.k_proj(normed), own.v_proj(normed)
+            states = states + own.out_proj(attend(*inputs, lengths, own.num_heads))
+            states = states + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(states))))
         return self.standardise(functional.layer_norm(states, (self.width,)), valid), lengths
 
 

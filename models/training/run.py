@@ -48,16 +48,15 @@ def train(
         if stage.name in needed:
             needed |= {earlier.name for earlier in _depends_on(stage, recipe)}
     stages = [stage for stage in recipe.stages if stage.name in needed]
-    text = recipe.front_ends.get("text")
-    first_text = next((stage for stage in stages if "text" in stage.parts), None)
-    if text and text.feed_forward and first_text and tokenizer:
-        texts = [] if checkpoints[first_text.name].exists() else _texts(first_text, library)
-        sample = (token_ids(tokenizer, text) for text in texts)
-        narrow(network["text"].front_end, text.feed_forward, sample)
     forward = Forward(network.to("cuda" if torch.cuda.is_available() else "cpu"), recipe, tokenizer)
     taught: list[tuple[str, str]] = []
     for stage in stages:
         path = checkpoints[stage.name]
+        if stage.prune and tokenizer:
+            texts = [] if path.exists() else _texts(stage, library)
+            sample = (token_ids(tokenizer, text) for text in texts)
+            narrow(network["text"].cpu().front_end, stage.prune, sample)
+            network.to(forward.device)
         if path.exists():
             log.info("%s: already trained (%s)", stage.name, path)
         else:
@@ -101,15 +100,13 @@ def _depends_on(stage: Stage, recipe: Recipe) -> list[Stage]:
 
 def _checkpoints(recipe: Recipe, data: Path, work: Path) -> dict[str, Path]:
     """Each stage's file, named for all that shapes it, so a changed recipe trains again."""
-    shape = msgspec.structs.replace(recipe, name="", calibration={})
-    shared = {
-        k: v for k, v in msgspec.to_builtins(shape).items() if k not in ("stages", "front_ends")
-    }
+    shared = msgspec.structs.replace(recipe, name="", calibration={})
+    shape = {k: v for k, v in msgspec.to_builtins(shared).items() if k not in ("stages", "front_ends")}
     paths: dict[str, Path] = {}
     for stage in recipe.stages:
         front_ends = [spec for name, spec in recipe.front_ends.items() if name in stage.parts]
         before = [paths[earlier.name].name for earlier in _depends_on(stage, recipe)]
-        digest = hashlib.sha256(msgspec.json.encode([shared, front_ends, stage, before, str(data)]))
+        digest = hashlib.sha256(msgspec.json.encode([shape, front_ends, stage, before, str(data)]))
         paths[stage.name] = work / f"{stage.name}-{digest.hexdigest()[:8]}.pt"
     return paths
 

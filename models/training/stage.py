@@ -26,8 +26,8 @@ _WARM_UP = 0.06
 
 def train_stage(stage: Stage, recipe: Recipe, forward: Forward, library: Library) -> dict[str, Any]:
     """A checkpoint: the best weights of the stage's parts, and what each head has been taught."""
-    torch.manual_seed(recipe.seed)
-    random = np.random.default_rng(recipe.seed)
+    torch.manual_seed(recipe.seed + stage.seed)
+    random = np.random.default_rng(recipe.seed + stage.seed)
     sources = [(source, library.examples(source, "train")) for source in stage.sources]
     samplers = [Sampler(source, dialogues, random) for source, dialogues in sources]
     composer = Composer(stage.compose, recipe, library, random) if stage.compose else None

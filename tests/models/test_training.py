@@ -132,9 +132,11 @@ def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detec
     corpus_files.write(
         tmp_path / "emobank/emobank.csv", "id,split,V,A,D,text\na,train,4,3,3,Nice\n"
     )
-    short = [f"stages.{n}.epochs=1" for n in range(4)]
-    short += [f"stages.{stage}.sources.{n}.turns=150" for stage in (0, 3) for n in range(1, 4)]
-    recipe = load_recipe("default", (*tiny, *short, "front_ends.text.feed_forward=32"))
+    short = ["stages.0.prune=48", "stages.1.prune=32"]
+    for n, stage in enumerate(load_recipe("default").stages):
+        short += [f"stages.{n}.sources.{k}.turns=150" for k, s in enumerate(stage.sources) if s.turns]
+        short.append(f"stages.{n}.epochs=1")
+    recipe = load_recipe("default", (*tiny, *short))
     training.train(recipe, tmp_path, tmp_path / "out", tmp_path / "work", detectors)
     heads = Model(tmp_path / "out").manifest.heads
     assert len(heads["emotion"]) == len(heads["frustration"]) == 7
