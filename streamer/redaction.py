@@ -63,10 +63,11 @@ class Redactor(Struct):
         if _CUE.search(folded):
             self.cued_turns = _CUE_TURNS + 1
         tokens = list(_TOKEN.finditer(folded))
+        dictated = self.cued_turns and len(tokens) <= 2
         runs = [
             run
             for run in _runs(tokens)
-            if len(tokens) <= 2 or any(token[0] not in _EVERYDAY for token in run) or len(run) > 2
+            if dictated or len(run) > 2 or any(token[0] not in _EVERYDAY for token in run)
         ]
         if final:
             runs = self._secret(speaker, runs)

@@ -29,7 +29,9 @@ def open_session(model: Path | bytes, provider: str = CPU) -> Session:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it would keep a plan for every input length
-    session = InferenceSession(model, options, [provider], enable_fallback=False, disabled_optimizers=_SLOWER)
+    session = InferenceSession(
+        model, options, [provider], enable_fallback=False, disabled_optimizers=_SLOWER
+    )
     if provider not in session.get_providers():  # it falls back to the CPU without a word
         raise DeviceError(f"onnxruntime could not start {provider}. Check the GPU and its driver.")
     return session

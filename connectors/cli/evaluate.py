@@ -12,7 +12,8 @@ from connectors import embedded
 from connectors.cli import kafka_options, options
 from connectors.kafka.cluster import Cluster
 from connectors.kafka.round_trip import round_trip
-from connectors.terminal.scores import progress, show_scores
+from connectors.terminal.progress import progress
+from connectors.terminal.scores import show_scores
 from connectors.terminal.text import spreadsheet_cell
 from models.corpora import LOADERS, load_corpus
 from models.corpora.records import Split

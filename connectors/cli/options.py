@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from connectors.downloads import detectors_in
-from connectors.files import sources
+from connectors.files.finding import sources
 from connectors.terminal.printer import FORMATS
 from streamer import Detectors, Engine, Model, Options
 from streamer.bundle import DEFAULT
@@ -96,7 +96,7 @@ files = grouped(
     "files",
     sources,
     click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=PATH),
-    option("--transcript", type=PATH, help="The recording's words: a table or events."),
+    option("--transcript", type=PATH, help="The recording's words, in any transcript format."),
     option(
         "--channels",
         metavar="NAME,NAME",
@@ -104,6 +104,13 @@ files = grouped(
             n.strip() for n in (names or "").split(",") if n.strip()
         ],
         help="Who is on each channel; one name mixes them.  [default: customer,agent]",
+    ),
+    option(
+        "--agent",
+        "agents",
+        metavar="NAME",
+        multiple=True,
+        help="A speaker who is an agent, or their channel: left or right.",
     ),
 )
 output_format = option("--format", "form", type=click.Choice(FORMATS), default="table")

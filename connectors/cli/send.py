@@ -12,8 +12,9 @@ from connectors.cli import kafka_options, options
 from connectors.embedded import Item
 from connectors.files import STANDARD_INPUT, Source
 from connectors.kafka.cluster import Cluster
-from connectors.kafka.sender import sending
+from connectors.kafka.sender import Sender, sending
 from connectors.pacing import paced
+from connectors.terminal.progress import progress
 from streamer import InvalidEvent, Rejected
 
 log = logging.getLogger(__name__)
@@ -27,30 +28,32 @@ log = logging.getLogger(__name__)
 @kafka_options.cluster()
 def send(files: list[Source], speed: float, cluster: Cluster) -> None:
     """Send each FILE in turn, as a live call would. It takes the files that `analyze` does."""
-    faults: list[str] = []
-
-    def fault(place: str | None, reason: object) -> None:
-        faults.append(place or "")
-        log.error("%s: %s", place, reason)
+    faults = 0
 
     async def job() -> None:
+        nonlocal faults
         async with sending(cluster) as sender:
-            for source in files:
-                live = source.path == STANDARD_INPUT
-                async for item in _off_the_loop(
-                    paced(source.items(), speed), 1 if speed or live else 256
-                ):
-                    if isinstance(item, Rejected):
-                        fault(item.source, item.reason)
-                        continue
-                    try:
-                        await sender.send(item.event)
-                    except InvalidEvent as error:
-                        fault(item.source, error)
-                log.info("sent %s", source.path)
+            with progress("sending", len(files)) as report_done:
+                for done, source in enumerate(files, 1):
+                    faults += await _send(source, speed, sender)
+                    report_done(done)
 
     kafka_options.run(cluster, job())
     sys.exit(1 if faults else 0)
+
+
+async def _send(source: Source, speed: float, sender: Sender) -> int:
+    """Gives the number of faults."""
+    faults, at_a_time = 0, 1 if speed or source.path == STANDARD_INPUT else 256
+    async for item in _off_the_loop(paced(source.items(), speed), at_a_time):
+        try:
+            if isinstance(item, Rejected):
+                raise InvalidEvent(item.reason)
+            await sender.send(item.event)
+        except InvalidEvent as error:
+            log.error("%s: %s", item.source, error)
+            faults += 1
+    return faults
 
 
 async def _off_the_loop(items: Iterator[Item], at_a_time: int) -> AsyncIterator[Item]:

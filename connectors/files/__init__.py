@@ -1,24 +1,29 @@
 """Files as events. A new text format is a file here and a line in `READERS`."""
 
+import logging
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from connectors.embedded import Item
-from connectors.files import event_lines, table
+from connectors.files import event_lines, saved_json, spoken_lines, subtitles, table
+from connectors.files.cast import Cast
 from connectors.files.errors import BadFile
-from streamer import Delivery, End, MoodlineError, Transcript
+from streamer import Delivery, End, Transcript
 from streamer.results import rejected
 
+log = logging.getLogger(__name__)
 STANDARD_INPUT = Path("-")
 READERS: dict[str, Callable[[Path, str], Iterator[Item]]] = {
     ".jsonl": event_lines.read,
     ".ndjson": event_lines.read,
     ".csv": table.read,
     ".tsv": table.read,
-    ".txt": table.read,
+    ".txt": spoken_lines.read,
+    ".vtt": subtitles.read,
+    ".srt": subtitles.read,
+    ".json": saved_json.read,
 }
 """By suffix: (path, conversation id) to events. Any other file is taken for a recording."""
 
@@ -28,7 +33,7 @@ class Source:
     path: Path
     conversation: str
     transcript: Path | None = None
-    channels: tuple[str, ...] = ()
+    cast: Cast = field(default_factory=Cast)
 
     @property
     def is_recording(self) -> bool:
@@ -40,8 +45,12 @@ class Source:
         A fault in the file comes as a `Rejected`, after all that could be read.
         """
         unended: dict[str, None] = {}
+        unseen = self.cast.named_agents
         try:
             for item in self._read():
+                if isinstance(item, Delivery):
+                    item = Delivery(self.cast.applied(item.event), source=item.source)
+                    unseen.discard(getattr(item.event, "speaker", "").casefold())
                 if isinstance(item, Delivery) and isinstance(item.event, End):
                     unended.pop(item.event.conversation_id, None)
                 elif isinstance(item, Delivery):
@@ -51,6 +60,8 @@ class Source:
             yield rejected(error.strerror, str(error.filename or self.path))
         except BadFile as error:
             yield rejected(error, error.place)
+        if unseen and unseen == self.cast.named_agents:
+            log.warning("%s: none of its speakers is named by --agent", self.path)
         for conversation in unended:
             yield Delivery(End(conversation_id=conversation))
 
@@ -64,37 +75,12 @@ class Source:
         else:
             from connectors.files import recording  # FFmpeg is slow to import
 
-            words = (
-                list(Source(self.transcript, self.conversation).items()) if self.transcript else []
-            )
+            words = []
+            if self.transcript:
+                words = list(Source(self.transcript, self.conversation, cast=self.cast).items())
             yield from (item for item in words if not isinstance(item, Delivery))
             turns = _one_conversation(words, self.transcript)
-            yield from recording.read(self.path, self.conversation, turns, self.channels)
-
-
-def sources(
-    paths: Sequence[Path], transcript: Path | None, channels: Sequence[str]
-) -> list[Source]:
-    """A conversation is named for its file: by the stem, or by the path where stems clash."""
-    stems = Counter(path.stem for path in paths)
-    found = [
-        Source(
-            path,
-            _printable(path.stem if stems[path.stem] == 1 else str(path)),
-            transcript,
-            tuple(channels),
-        )
-        for path in paths
-    ]
-    if transcript and (len(found) > 1 or not found[0].is_recording):
-        raise MoodlineError("--transcript goes with exactly one audio or video file")
-    if transcript and transcript.suffix.lower() not in READERS:
-        raise MoodlineError(f"--transcript takes a file that ends in {', '.join(READERS)}")
-    return found
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()
+            yield from recording.read(self.path, self.conversation, turns, self.cast)
 
 
 def _one_conversation(items: Iterable[Item], path: Path | None) -> list[Transcript]:

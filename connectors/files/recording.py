@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from connectors.embedded import Item
-from connectors.files.channels import Seat, seats
+from connectors.files.cast import Cast
+from connectors.files.channels import Seat, seated
 from connectors.files.errors import BadFile
 from streamer import Audio, Delivery, Event, InvalidEvent, Transcript, Video, media
 from streamer.events import media_time
@@ -21,9 +22,7 @@ log = logging.getLogger(__name__)
 _LAST_TURN_S = 15
 
 
-def read(
-    path: Path, conversation: str, turns: list[Transcript], names: Sequence[str]
-) -> Iterator[Item]:
+def read(path: Path, conversation: str, turns: list[Transcript], cast: Cast) -> Iterator[Item]:
     path.stat()  # a missing file is not an undecodable one
     if turns and all(turn.start is None for turn in turns):
         log.warning("%s: not used, because its transcript has no start times", path)
@@ -31,10 +30,10 @@ def read(
         return
     turns = _with_ends(turns)
     try:
-        table = seats(path, turns, names)
+        table, turns = seated(path, turns, cast)
     except InvalidEvent as error:
         raise BadFile(
-            f"it {error}. Give a recording, events (.jsonl) or a table (.csv).", path
+            f"it {error}. Give a recording, or a transcript such as .csv, .vtt or .json.", path
         ) from None
     recording = _Recording(path, turns[0].conversation_id if turns else conversation, table, turns)
     roles = {seat.speaker: seat.role for seat in table}

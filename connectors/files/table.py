@@ -1,18 +1,16 @@
 """A transcript as a table: CSV or TSV with a speaker and a text column."""
 
 import csv
-import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-
-import ftfy
+from typing import NamedTuple
 
 from connectors.embedded import Item
 from connectors.files.errors import BadFile
+from connectors.files.script import Script, read_lines
 from connectors.files.times import seconds
-from streamer import Delivery, InvalidEvent, Transcript
+from streamer import InvalidEvent
 from streamer.events import role_named
 from streamer.results import rejected
 
@@ -36,26 +34,30 @@ _BLANKS = {"", "-", "na", "n/a", "nan", "null", "none", "#n/a"}
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _CELL_LINES = 500
-MAX_BYTES = 256 * 2**20
 
 Columns = dict[str, tuple[int, float]]  # field: its column, and for a time its unit in seconds
 
 
+class Header(NamedTuple):
+    line: int
+    separator: str
+    cells: list[str]
+    columns: Columns
+
+
 def read(path: Path, conversation: str) -> Iterator[Item]:
-    lines = io.StringIO(_text(path), newline=None).readlines()
-    separator, header, columns, first = _header(lines, path)
-    table = _Table(columns, conversation)
-    for number, cells in _rows(lines, first, separator):
-        if not any(cells) or cells == header:
-            continue
-        try:
-            if any(cells[len(header) :]):
-                raise InvalidEvent(
-                    f"the row has more cells than the header. Quote text that holds {separator!r}."
-                )
-            yield Delivery(table.transcript(cells), source=f"{path}:{number}")
-        except InvalidEvent as error:
-            yield rejected(error, f"{path}:{number}")
+    lines = read_lines(path)
+    if not (header := find_header(lines)):
+        raise BadFile(
+            "no header row names a speaker and a text column. Add one: speaker,start,end,text", path
+        )
+    table = _Table(header, conversation)
+    for number, cells in _rows(lines, header.line, header.separator):
+        if any(cells) and cells != header.cells:
+            try:
+                yield table.turn(cells, f"{path}:{number}")
+            except InvalidEvent as error:
+                yield rejected(error, f"{path}:{number}")
 
 
 def _rows(lines: list[str], at: int, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -82,39 +84,39 @@ def _unquoted(cell: str) -> str:
 
 
 class _Table:
-    def __init__(self, columns: Columns, conversation: str) -> None:
-        self._columns, self._conversation = columns, conversation
-        self._rows: Counter[str] = Counter()
-        self._spellings: dict[str, str] = {}
+    def __init__(self, header: Header, conversation: str) -> None:
+        self._header, self._columns, self._conversation = header, header.columns, conversation
+        self._script = Script(conversation)
         self._origins: dict[str, float] = {}
 
-    def transcript(self, cells: list[str]) -> Transcript:
+    def turn(self, cells: list[str], place: str) -> Item:
+        if any(cells[len(self._header.cells) :]):
+            raise InvalidEvent(
+                "the row has more cells than the header. "
+                f"Quote text that holds {self._header.separator!r}."
+            )
         row = {field: cells[at] for field, (at, _) in self._columns.items() if at < len(cells)}
         if not row.get("speaker") or "text" not in row:
             raise InvalidEvent(f"the row has no {'text' if row.get('speaker') else 'speaker'}")
         speaker, text = row.pop("speaker"), row.pop("text")
-        speaker = self._spellings.setdefault(speaker.casefold(), speaker)
         row = {field: cell for field, cell in row.items() if cell.lower() not in _BLANKS}
         conversation = row.get("conversation_id", self._conversation)
         start, end, duration = (self._time(row, field, conversation) for field in _TIMES)
         if end is None and start is not None and duration is not None:
             end = round(start + duration, 6)
-        final = row.get("final", "true").lower() not in ("false", "0", "no", "n")
-        # Rows are numbered, or two with one speaker and start would pass for a repeat.
-        self._rows[conversation] += 1
-        number = None if "final" in row else str(self._rows[conversation])
-        if number and "utterance_id" in self._columns:
-            number = f"row {number}"
-        return Transcript(
+        # A table with ids or partials says for itself which rows are one turn.
+        own_ids = self._columns.keys() & {"utterance_id", "final"}
+        return self._script.turn(
+            place,
+            speaker,
+            text,
             conversation_id=conversation,
-            speaker=speaker,
-            text=text,
             role=role_named(row.get("role", "")),
-            utterance_id=row.get("utterance_id", number),
             start=start,
             end=end,
-            final=final,
+            final=row.get("final", "true").lower() not in ("false", "0", "no", "n"),
             language=row.get("language"),
+            **{"utterance_id": row.get("utterance_id")} if own_ids else {},
         )
 
     def _time(self, row: dict[str, str], field: str, conversation: str) -> float | None:
@@ -127,26 +129,14 @@ class _Table:
         return round(value - (self._origins.setdefault(conversation, value) if moment else 0), 6)
 
 
-def _text(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise BadFile(f"it is over the limit of {MAX_BYTES // 2**20} MiB. Split it.", path)
-    try:
-        return ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
-    except UnicodeError:
-        raise BadFile("it is not text. Save it as CSV in UTF-8.", path) from None
-
-
-def _header(lines: list[str], path: Path) -> tuple[str, list[str], Columns, int]:
-    """The separator, the headings, their meaning, and the header's line number."""
+def find_header(lines: list[str]) -> Header | None:
     for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
         for separator in _SEPARATORS:
             row = next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
             columns = _columns(row)
             if "speaker" in columns and "text" in columns:
-                return separator, [cell.strip() for cell in row], columns, number
-    raise BadFile(
-        "no header row names a speaker and a text column. Add one: speaker,start,end,text", path
-    )
+                return Header(number, separator, [cell.strip() for cell in row], columns)
+    return None
 
 
 def _columns(headings: list[str]) -> Columns:

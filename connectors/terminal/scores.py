@@ -1,12 +1,9 @@
 """An evaluation report as tables."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 
 _HEADLINES = {
@@ -21,15 +18,6 @@ _FRACTIONS = {
     "arousal_correlation": "Arousal, Pearson r",
     "calibration_error": "Calibration error",
 }
-
-
-@contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """A bar on standard error. Call what it gives with the number done."""
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda done: bar.update(task, completed=done)
 
 
 def show_scores(report: dict[str, Any]) -> None:

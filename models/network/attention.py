@@ -14,10 +14,12 @@ def attend(
 ) -> Tensor:
     """Attention over (batch, steps, width) sequences, whose keys have these lengths."""
     if torch.onnx.is_in_onnx_export():
-        return _Fused.apply(query, key, value, lengths.int(), heads)  # type: ignore[no-any-return, no-untyped-call]
-    split = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+        return _Fused.apply(query, key, value, lengths.int(), heads)  # type: ignore[no-any-return]
+    query, key, value = (x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value))
     mask = valid_steps(lengths, key)[:, None, None]
-    answer = functional.scaled_dot_product_attention(*split, attn_mask=mask, dropout_p=dropout)
+    answer = functional.scaled_dot_product_attention(
+        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask, dropout
+    )
     return answer.transpose(1, 2).flatten(2)
 
 

@@ -29,7 +29,9 @@ class TextFrontEnd(nn.Module):
         for layer in self.layers:
             own = layer.attention.self
             inputs = own.query(states), own.key(states), own.value(states)
-            answer = attend(*inputs, lengths, own.num_attention_heads, own.dropout.p * self.training)
+            answer = attend(
+                *inputs, lengths, own.num_attention_heads, own.dropout.p * self.training
+            )
             states = layer.attention.output(answer, states)
             states = layer.output(layer.intermediate(states), states)
         return states, lengths
@@ -118,8 +120,12 @@ class VideoFrontEnd(nn.Module):
         grey = grey - grey.mean((2, 3), keepdim=True)
         grey = grey / (grey.square().mean((2, 3), keepdim=True).sqrt() + 4)
         large = functional.interpolate(grey, (self.PIXELS, self.PIXELS), mode="bilinear")
-        vectors: Tensor = self.image(large)
-        return vectors
+        if self.training:
+            return self.image(large)  # type: ignore[no-any-return]
+        both: Tensor = self.image(
+            torch.cat([large, large.flip(3)])
+        )  # steadier with its mirror image
+        return both.reshape(2, -1, self.width).mean(0)
 
 
 FRONT_ENDS: dict[str, type[TextFrontEnd | AudioFrontEnd | VideoFrontEnd]] = {

@@ -101,7 +101,9 @@ def _depends_on(stage: Stage, recipe: Recipe) -> list[Stage]:
 def _checkpoints(recipe: Recipe, data: Path, work: Path) -> dict[str, Path]:
     """Each stage's file, named for all that shapes it, so a changed recipe trains again."""
     shared = msgspec.structs.replace(recipe, name="", calibration={})
-    shape = {k: v for k, v in msgspec.to_builtins(shared).items() if k not in ("stages", "front_ends")}
+    shape = {
+        k: v for k, v in msgspec.to_builtins(shared).items() if k not in ("stages", "front_ends")
+    }
     paths: dict[str, Path] = {}
     for stage in recipe.stages:
         front_ends = [spec for name, spec in recipe.front_ends.items() if name in stage.parts]

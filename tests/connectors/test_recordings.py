@@ -4,16 +4,17 @@ import pytest
 from connectors import embedded
 from connectors.demo import RECORDING, TRANSCRIPT
 from connectors.files import Source
+from connectors.files.cast import Cast
 from streamer import Rejected, media
-from tests.calls import finals, recording, voice
+from tests.calls import finals, recording, turns, voice
 
 SPEECH = voice()[5 * 8000 : 10 * 8000]
 
 
 @pytest.fixture
 def analyse(new_engine):
-    def results(path, transcript=None, channels=()):
-        items = Source(path, "call", transcript, channels).items()
+    def results(path, transcript=None, channels=(), agents=()):
+        items = Source(path, "call", transcript, Cast(channels, agents)).items()
         return [
             r for batch in embedded.replayed(new_engine(provisional=False), items) for r in batch
         ]
@@ -29,6 +30,7 @@ def test_stereo_is_customer_left_unless_told(analyse):
     usual, swapped = analyse(RECORDING), analyse(RECORDING, channels=("agent", "Bob"))
     assert set(summary(usual)) == {("customer", "audio")}
     assert set(summary(swapped)) == {("Bob", "audio")}
+    assert [r.start for r in analyse(RECORDING, agents=("left",))] == [r.start for r in swapped]
     assert swapped[0].start < 2 < 5 < usual[0].start
 
 
@@ -48,7 +50,10 @@ def test_one_voice_on_any_number_of_channels_is_one_speaker(
     path = tmp_path / f"call.{name}"
     path.write_bytes(recording(name, [SPEECH] * channels, codec=codec, rate=48000))
     (result,) = analyse(path)
-    assert (result.speaker, result.start) == ("speaker", pytest.approx(0.9, abs=0.2))
+    assert (result.speaker, result.start) == (
+        "speaker",
+        pytest.approx(turns()[1].start - 5, abs=0.2),
+    )
 
 
 def test_a_video_gives_voice_and_face_or_the_face_alone(analyse, tmp_path):
@@ -63,6 +68,12 @@ def test_named_speakers_find_their_own_channels(analyse, tmp_path):
     by_name, by_role = analyse(RECORDING, named), analyse(RECORDING, TRANSCRIPT)
     assert [(r.role, r.emotions) for r in by_name] == [(r.role, r.emotions) for r in by_role]
     assert set(summary(by_name)) == {("Ann", "text+audio"), ("Bob", "text")}
+
+
+def test_turns_with_no_speaker_go_to_the_channel_that_sounds(analyse, tmp_path):
+    cues = (f"{turn.start} --> {turn.end}\n{turn.text}\n\n" for turn in turns())
+    (tmp_path / "call.srt").write_text("".join(cues))
+    assert analyse(RECORDING, tmp_path / "call.srt") == analyse(RECORDING, TRANSCRIPT)
 
 
 def test_a_mono_call_is_shared_out_by_its_transcript(analyse, tmp_path):
@@ -90,7 +101,7 @@ def test_a_damaged_stretch_is_reported_and_the_rest_is_heard_on_time(analyse, tm
     (tmp_path / "call.m4a").write_bytes(data)
     results = analyse(tmp_path / "call.m4a")
     assert [r.reason[:20] for r in results if isinstance(r, Rejected)] == ["it cannot be decoded"]
-    assert finals(results)[-1].start == pytest.approx(37.2, abs=0.2)
+    assert finals(results)[-1].start == pytest.approx(turns()[-1].start, abs=0.2)
 
 
 def test_a_file_that_is_not_media_says_what_to_give(analyse, tmp_path):

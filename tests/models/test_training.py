@@ -134,7 +134,9 @@ def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detec
     )
     short = ["stages.0.prune=48", "stages.1.prune=32"]
     for n, stage in enumerate(load_recipe("default").stages):
-        short += [f"stages.{n}.sources.{k}.turns=150" for k, s in enumerate(stage.sources) if s.turns]
+        short += [
+            f"stages.{n}.sources.{k}.turns=150" for k, s in enumerate(stage.sources) if s.turns
+        ]
         short.append(f"stages.{n}.epochs=1")
     recipe = load_recipe("default", (*tiny, *short))
     training.train(recipe, tmp_path, tmp_path / "out", tmp_path / "work", detectors)

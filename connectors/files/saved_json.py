@@ -1,0 +1,48 @@
+"""A vendor's saved transcript, or a list of our own events, in one JSON file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from connectors.embedded import Item
+from connectors.files.errors import BadFile
+from connectors.files.script import NOBODY, Script, read_text
+from connectors.vendors import VENDORS
+from streamer import Delivery, InvalidEvent, parse_event
+from streamer.results import rejected
+
+
+def read(path: Path, conversation: str) -> Iterator[Item]:
+    try:
+        document = msgspec.json.decode(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise BadFile(f"{error}. If it holds an event a line, name it .jsonl.", path) from None
+    if isinstance(document, list):
+        for number, entry in enumerate(document, 1):
+            place = f"{path}, item {number}"
+            try:
+                yield Delivery(parse_event(msgspec.json.encode(entry)), source=place)
+            except InvalidEvent as error:
+                yield rejected(error, place)
+        return
+    for name, vendor in VENDORS.items():
+        if isinstance(document, dict) and vendor.recognises(document):
+            try:
+                transcript = vendor.saved(document)
+            except msgspec.ValidationError as error:
+                raise BadFile(f"it looks like {name}'s JSON, but: {error}", path) from None
+            break
+    else:
+        raise BadFile(f"it is not a saved transcript from {', '.join(VENDORS)}", path)
+    script = Script(conversation)
+    turns = sorted((t for t in transcript.turns if t.text.strip()), key=lambda turn: turn.start)
+    for number, turn in enumerate(turns, 1):
+        yield script.turn(
+            f"{path}, turn {number}",
+            turn.speaker or NOBODY,
+            turn.text.strip(),
+            start=turn.start,
+            end=turn.end,
+            language=transcript.language,
+        )

@@ -1,0 +1,44 @@
+"""Plain text, a turn a line: `Name: text`, with or without a time in front."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from connectors.embedded import Item
+from connectors.files import table
+from connectors.files.errors import BadFile
+from connectors.files.script import Script, read_lines
+from connectors.files.times import seconds
+
+_TIME = r"[\[(]?(\d+(?::\d+){1,2}(?:[.,]\d+)?)[\])]?"
+_LINE = re.compile(
+    rf"(?:{_TIME}[ \t-]+)?([^\W\d][^:\uff1a]{{0,60}}?) ?(?:{_TIME})?(?::\s|:$|\uff1a)(.*)"
+)
+_NAME_WORDS = 4
+
+
+def named(line: str) -> tuple[str, str, float | None] | None:
+    """The name, the text and any time of a line that starts like `Ann Lee: `."""
+    match = _LINE.fullmatch(line.strip())
+    if not match or len(match[2].split()) > _NAME_WORDS or re.search("[?!]", match[2]):
+        return None
+    time = match[1] or match[3]
+    return match[2].strip(), match[4].strip(), seconds(time)[0] if time else None
+
+
+def read(path: Path, conversation: str) -> Iterator[Item]:
+    lines = read_lines(path)
+    if table.find_header(lines):
+        yield from table.read(path, conversation)
+        return
+    turns: list[tuple[int, str, list[str], float | None]] = []
+    for number, line in enumerate(lines, 1):
+        if turn := named(line):
+            turns.append((number, turn[0], [turn[1]], turn[2]))
+        elif turns:  # a long turn runs on; what is above the first is a title
+            turns[-1][2].append(line.strip())
+    if not turns:
+        raise BadFile("no line starts like `Name: text`, and no row is a table's header", path)
+    script = Script(conversation)
+    for number, speaker, parts, start in turns:
+        yield script.turn(f"{path}:{number}", speaker, " ".join(filter(None, parts)), start=start)
