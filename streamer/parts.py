@@ -26,6 +26,7 @@ class Parts:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         self._sessions: dict[str, Session] = {}
+        self._names: dict[str, list[list[str]]] = {}
 
     def encode(self, part: str, inputs: Sequence[Array]) -> tuple[list[Array], Array, Array]:
         """Each input's sequence, their means and their logits."""
@@ -60,12 +61,14 @@ class Parts:
 
     def _call(self, part: str, inputs: Sequence[Array]) -> list[Array]:
         session = self._session(part)
-        names = (node.name for node in session.get_inputs())
-        return list(session.run(None, dict(zip(names, inputs, strict=True))))
+        takes, gives = self._names[part]
+        return list(session.run(gives, dict(zip(takes, inputs, strict=True))))
 
     def _session(self, part: str) -> Session:
         if part not in self._sessions:  # loaded when first needed
-            self._sessions[part] = self._open(f"{part}.onnx")
+            self._sessions[part] = session = self._open(f"{part}.onnx")
+            sides = session.get_inputs(), session.get_outputs()
+            self._names[part] = [[node.name for node in side] for side in sides]
         return self._sessions[part]
 
     def _open(self, name: str) -> Session:

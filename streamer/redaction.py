@@ -41,6 +41,7 @@ _SCALES = {"hundred": 100, "thousand": 1000, "mil": 1000}
 _NUMBER_WORDS = _VALUES.keys() | _REPEATS.keys() | _SCALES.keys()
 _FILLERS = {"and", "y", "uh", "um", "er", "erm", "eh", "dash", "guion", "then", "luego", "space"}
 _EVERYDAY = {"oh", "o", "one", "once", "una", "uno", *_REPEATS}  # alone, these are rarely digits
+_DIGIT = re.compile(r"\d")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _CUE = re.compile(
     r"\b(?:cards?|tarjetas?|visa|master ?card|amex|american express|c ?v ?[vc]2?|csc|expir\w+"
@@ -62,7 +63,9 @@ class Redactor(Struct):
         folded = text.lower() if text.isascii() else "".join(map(_fold, text))
         if _CUE.search(folded):
             self.cued_turns = _CUE_TURNS + 1
-        tokens = list(_TOKEN.finditer(folded))
+        words = _TOKEN.findall(folded)
+        numberless = _NUMBER_WORDS.isdisjoint(words) and not _DIGIT.search(folded)
+        tokens = [] if numberless else list(_TOKEN.finditer(folded))
         dictated = self.cued_turns and len(tokens) <= 2
         runs = [
             run

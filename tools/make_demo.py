@@ -1,6 +1,6 @@
 """Speaks demo_script.csv with Piper, and writes the demo call's recording and timed transcript.
 
-pip install piper-tts huggingface-hub && python tools/make_demo.py
+python tools/make_demo.py
 """
 
 import csv
@@ -8,24 +8,17 @@ from pathlib import Path
 
 import av
 import numpy as np
-from huggingface_hub import hf_hub_download
-from piper import PiperVoice
 
-VOICES = {"customer": "ljspeech", "agent": "john"}  # left, right; both from public-domain speech
+from models.corpora.level_speech import piper_voice
+
+VOICES = {"customer": "ljspeech", "agent": "john"}  # left, right
 RATE, PAUSE_S = 22050, 0.6
 HERE = Path(__file__).parent
 OUT = HERE.parent / "connectors" / "demo"
 
 
-def load_voice(name: str) -> PiperVoice:
-    model = f"en/en_US/{name}/medium/en_US-{name}-medium.onnx"
-    return PiperVoice.load(
-        *(hf_hub_download("rhasspy/piper-voices", model + s) for s in ("", ".json"))
-    )
-
-
 def main() -> None:
-    voices = {speaker: load_voice(name) for speaker, name in VOICES.items()}
+    voices = {speaker: piper_voice(name) for speaker, name in VOICES.items()}
     call, rows = np.zeros((2, int(PAUSE_S * RATE)), np.float32), []
     for line in csv.DictReader((HERE / "demo_script.csv").read_text("utf-8").splitlines()):
         sentences = voices[line["speaker"]].synthesize(line["text"])

@@ -15,13 +15,17 @@ class Pace:
         self._may_shed = may_shed
         self._caught_up_at = time.monotonic()
 
-    def stepped(self, events: int, seconds: float, caught_up: bool) -> None:
+    def stepped(self, events: int, seconds: float, oldest_s: float) -> None:
+        """Notes a step's size and length, and the age of its oldest event."""
         if seconds > 2 * _STEP_S:
             self.quota = max(4, events // 2)
         elif seconds < _STEP_S and events >= self.quota // 2:
             self.quota = min(4096, 2 * self.quota)
-        if caught_up:
-            self._caught_up_at = time.monotonic()
+        if oldest_s <= min(_LATE_S.values()):
+            self.caught_up()
+
+    def caught_up(self) -> None:
+        self._caught_up_at = time.monotonic()
 
     def shed(self, age_s: float) -> Shed:
         """For an event this old. A backlog that is soon worked off sheds nothing."""

@@ -142,9 +142,10 @@ class _Session:
         asking = {
             n: lane for n, lane in lanes.items() if overdue or lane.merge or lane.engine.due <= now
         }
-        if not asking and not any(lane.backlog for lane in lanes.values()):
-            self._pace.stepped(0, 0, caught_up=True)
-            return
+        if not any(lane.merge or lane.backlog for lane in lanes.values()):
+            self._pace.caught_up()
+            if not asking:
+                return
         # Asked after the fetch, so whatever was sent before a fetched record is counted.
         places = [
             TopicPartition(topic, n) for n, lane in asking.items() for topic in lane.fetch_from
@@ -174,7 +175,7 @@ class _Session:
             arrival for lane in lanes.values() for arrival in lane.work(share, self._pace.shed)
         ]
         results = outbox.take()
-        caught_up = not any(lane.backlog for lane in lanes.values())
-        self._pace.stepped(len(arrivals), time.monotonic() - started, caught_up)
+        if arrivals:
+            self._pace.stepped(len(arrivals), time.monotonic() - started, now - min(arrivals))
         self._monitor.stepped(arrivals, results, outbox)
         return results

@@ -4,7 +4,17 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from models.corpora import crema_d, emobank, ferplus, goemotions, iemocap, maia, meld, service_calls
+from models.corpora import (
+    crema_d,
+    emobank,
+    ferplus,
+    goemotions,
+    iemocap,
+    level_speech,
+    maia,
+    meld,
+    service_calls,
+)
 from models.corpora.records import Corpus, Loader, Split
 from streamer.errors import MoodlineError
 
@@ -17,6 +27,7 @@ LOADERS: dict[str, Loader] = {
     "goemotions": goemotions.LOADER,
     "emobank": emobank.LOADER,
     "service-calls": service_calls.LOADER,
+    "level-speech": level_speech.LOADER,
 }
 
 

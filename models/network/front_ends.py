@@ -28,9 +28,11 @@ class TextFrontEnd(nn.Module):
         states = self.embeddings(input_ids=tokens, token_type_ids=torch.zeros_like(tokens))
         for layer in self.layers:
             own = layer.attention.self
-            inputs = own.query(states), own.key(states), own.value(states)
+            three = own.query, own.key, own.value  # as one product, the input is quantised once
+            weight, bias = (torch.cat([getattr(x, n) for x in three]) for n in ("weight", "bias"))
+            query, key, value = (states @ weight.T + bias).split(self.width, dim=2)
             answer = attend(
-                *inputs, lengths, own.num_attention_heads, own.dropout.p * self.training
+                query, key, value, lengths, own.num_attention_heads, own.dropout.p * self.training
             )
             states = layer.attention.output(answer, states)
             states = layer.output(layer.intermediate(states), states)

@@ -30,8 +30,8 @@ _CHANNELS: dict[tuple[Modality, ...], float] = {
 }
 _DROPPED = 0.15  # a channel that the dialogue has is missing from a turn
 _SHOWN = 0.45  # a voice or a face shows the feeling that is in the words
-_UNSPOKEN = 0.16  # neutral words are said with feeling
-_UNSPOKEN_ODDS = {"anger": 3.0, "joy": 1.5}  # against 1 for each other emotion
+_UNSPOKEN = 0.2  # neutral words are said with feeling
+_UNSPOKEN_ODDS = {"anger": 5.0, "joy": 1.5}  # against 1 for each other emotion
 # Listeners hear much acted sadness and joy as neutral. Their votes keep plain speech neutral.
 _VOTE_SHARE = 0.5
 _DEV_EVERY = 5

@@ -1,6 +1,7 @@
 """The built-in recipes, run on tiny corpora from tiny front ends with random weights."""
 
 import json
+import shutil
 import string
 
 import numpy as np
@@ -126,6 +127,7 @@ def test_the_iemocap_recipe_trains_resumes_and_is_evaluated_as_trained(tiny, moo
 def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detectors, tmp_path):
     corpus_files.meld(tmp_path / "meld", clips=False)
     corpus_files.crema_d(tmp_path / "crema-d")
+    shutil.copytree(tmp_path / "crema-d/AudioWAV", tmp_path / "level-speech")
     corpus_files.ferplus(tmp_path / "ferplus")
     corpus_files.write(tmp_path / "goemotions/labels.txt", "anger\ngratitude\nneutral")
     corpus_files.write(tmp_path / "goemotions/train.tsv", "Ugh\t0\ta\nThanks\t1\tb\nOk\t1,2\tc\n")
