@@ -22,6 +22,7 @@ from connectors.monitoring import Monitor
 from streamer import Engine, Result
 
 log = logging.getLogger(__name__)
+_START_S = 20
 _CHECKPOINT_S = 2
 _IDLE_MS, _FETCH_WAIT_MS = 50, 25
 _PROBE_S = 1  # an idle worker asks the broker this often, to know that it is there
@@ -40,13 +41,10 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Works until `stop` is set. After any Kafka fault it starts again from its checkpoints."""
-        topics = self.cluster.topics
-        async with running(self.cluster.admin()) as admin:
-            counts = await ensure_topics(admin, topics, (*ALIGNED, "emotions", "rejected"))
-            state_bytes = await check_state_topic(admin, topics["state"])
+        partitions, state_bytes = await self._check_topics()
         while not stop.is_set():
             try:
-                await self._session(counts["state"], state_bytes, stop)
+                await self._session(partitions, state_bytes, stop)
             except KafkaError as error:
                 if "Authorization" in type(error).__name__:
                     raise
@@ -54,6 +52,20 @@ class Worker:
                 self.monitor.reconnects.inc()
                 self.monitor.beat(ready=False)
                 await asyncio.sleep(1)
+
+    async def _check_topics(self) -> tuple[int, int]:
+        """The partition count and the largest snapshot. A broker may be restarting just now."""
+        topics, give_up_at = self.cluster.topics, time.monotonic() + _START_S
+        while True:
+            try:
+                async with running(self.cluster.admin()) as admin:
+                    counts = await ensure_topics(admin, topics, (*ALIGNED, "emotions", "rejected"))
+                    return counts["state"], await check_state_topic(admin, topics["state"])
+            except KafkaError as error:
+                if not error.retriable or time.monotonic() > give_up_at:
+                    raise
+                log.warning("waiting for Kafka at %s", self.cluster.brokers)
+                await asyncio.sleep(2)
 
     async def _session(self, partitions: int, state_bytes: int, stop: asyncio.Event) -> None:
         async with AsyncExitStack() as clients:
