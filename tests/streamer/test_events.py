@@ -61,7 +61,7 @@ def test_a_bad_event_gets_a_reason_that_does_not_quote_it(event, reason):
 
 def test_deep_nesting_is_refused():
     with pytest.raises(InvalidEvent, match="nested"):
-        parse_event('{"type":"end","x":' + "[" * 200_000)
+        parse_event('{"type":"end","x":' + "[" * 20_000_000)
 
 
 def test_an_event_made_in_code_is_checked_too():
