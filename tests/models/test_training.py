@@ -1,5 +1,6 @@
 """The built-in recipes, run on tiny corpora from tiny front ends with random weights."""
 
+import copy
 import json
 import shutil
 import string
@@ -25,6 +26,7 @@ from tests.models import corpus_files
 def tiny(tmp_path_factory):
     """Settings that put the tiny front ends into a recipe."""
     folder = tmp_path_factory.mktemp("pretrained")
+    torch.manual_seed(0)
     letters = [
         prefix + letter for letter in string.ascii_lowercase + "!?.,'" for prefix in ("", "##")
     ]
@@ -137,7 +139,7 @@ def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detec
     short = ["stages.0.prune=48", "stages.1.prune=32"]
     for n, stage in enumerate(load_recipe("default").stages):
         short += [
-            f"stages.{n}.sources.{k}.turns=150" for k, s in enumerate(stage.sources) if s.turns
+            f"stages.{n}.sources.{k}.turns=700" for k, s in enumerate(stage.sources) if s.turns
         ]
         short.append(f"stages.{n}.epochs=1")
     recipe = load_recipe("default", (*tiny, *short))
@@ -154,9 +156,14 @@ def test_pruning_keeps_the_output_when_units_are_redundant(tiny):
         for layer in front_end.layers:
             layer.intermediate.dense.weight.copy_(torch.randn(32, 32).repeat(3, 1))
         before = front_end(tokens, torch.full((20,), 30))[0]
+        narrow(merely_cut := copy.deepcopy(front_end), 40, [])
         narrow(front_end, 40, tokens.tolist())
         assert front_end.layers[0].output.dense.weight.shape == (32, 40)
-        assert (front_end(tokens, torch.full((20,), 30))[0] - before).abs().mean() < 0.03
+        refitted, cut = (
+            (narrowed(tokens, torch.full((20,), 30))[0] - before).abs().mean()
+            for narrowed in (front_end, merely_cut)
+        )
+        assert refitted < cut / 5
 
 
 @pytest.mark.parametrize(
