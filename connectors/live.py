@@ -11,9 +11,10 @@ from connectors.embedded import Item, feed_guarded
 from connectors.recognition.background import Background
 from connectors.recognition.transcriber import Transcriber
 from streamer import Delivery, End, Engine, Event, Result
+from streamer.engine import look_ahead
 from streamer.events import media_time
 
-_STEP = 64
+_STEP = 256
 _TICK_S = 0.02
 _LEAD_S = 25  # a call may run this far ahead of its words; the engine keeps sound for 30 s
 _HELD_BYTES = 256 * 2**20
@@ -35,7 +36,7 @@ class Live:
     ) -> None:
         self._engine, self._clock = engine, 0.0
         self._words = Background(transcriber, give_up_s) if transcriber else None
-        self._inbox: queue.Queue[Item | BaseException] = queue.Queue(4 * _STEP)
+        self._inbox: queue.Queue[Item | BaseException] = queue.Queue(_STEP)
         self._held: dict[str, deque[Delivery]] = {}
         self.held_bytes = 0
         """Of the events that wait for their call's words to catch up."""
@@ -69,7 +70,8 @@ class Live:
         """Results as soon as there are any, until it is closed and all is done."""
         closed: BaseException | None = None
         while not closed or self._held:
-            for item in self._next_items():
+            look_ahead([(self._engine, items := self._next_items())])
+            for item in items:
                 if isinstance(item, BaseException):
                     closed = item
                 else:
@@ -93,7 +95,7 @@ class Live:
         except queue.Empty:
             first = []
         self._clock += time.monotonic() - started
-        return first + [self._inbox.get() for _ in range(min(self._inbox.qsize(), _STEP))]
+        return first + [self._inbox.get() for _ in range(self._inbox.qsize())]
 
     def _admit(self, item: Item) -> None:
         if not isinstance(item, Delivery):

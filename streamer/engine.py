@@ -1,7 +1,7 @@
 """The engine: events in, results out. It is synchronous and reads no clock."""
 
 import heapq
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Container, Iterable
 from contextlib import suppress
 
@@ -16,8 +16,10 @@ from streamer.options import Options
 from streamer.outbox import Outbox
 from streamer.results import Rejected, Result, rejected
 from streamer.state import FORMAT, NEVER, Closed, ConversationState, decode_snapshot
+from streamer.voice.track import VoiceTrack
 
 _CLOSED_REMEMBERED = 20_000
+_AHEAD = 512  # events
 
 
 class Engine:
@@ -49,7 +51,12 @@ class Engine:
 
     def process(self, events: Iterable[Event | Delivery | Rejected]) -> list[Result]:
         """The results that these events cause. A bad one gives a `Rejected` and stops nothing."""
-        self.feed(events)
+        if isinstance(events, list | tuple):  # reading ahead in anything else might block or raise
+            for first in range(0, len(events), _AHEAD):
+                look_ahead([(self, some := events[first : first + _AHEAD])])
+                self.feed(some)
+        else:
+            self.feed(events)
         return self.outbox.take()
 
     def advance(self, now: float) -> list[Result]:
@@ -174,3 +181,20 @@ class Engine:
                 self._timers = sorted((due, key) for key, due in self._scheduled.items())
         if self.changed is not None:
             self.changed.update(changed)
+
+
+def look_ahead(work: Iterable[tuple[Engine, Iterable[object]]]) -> None:
+    """Batches speech detection over what these siblings will be fed next. No result changes."""
+    coming: dict[VoiceTrack, list[Audio]] = defaultdict(list)
+    for engine, items in work:
+        for item in items:
+            event = item.event if isinstance(item, Delivery) else item
+            if isinstance(event, Audio) and (
+                call := engine._conversations.get(event.conversation_id)
+            ):
+                speaker = call.speakers.get(event.speaker)
+                if speaker and speaker.sound:
+                    coming[speaker.sound].append(event)
+    if coming:
+        streams = [(track.ahead(chunks), track.state.memory) for track, chunks in coming.items()]
+        engine._detectors.speech.foresee(streams)

@@ -86,13 +86,14 @@ class Lane:
             self._clock = max(self._clock, now)
             self._offsets = dict(self.fetch_from)  # past any transaction markers
 
-    def work(self, most: int, shed: Callable[[float], Shed]) -> list[float]:
-        """Feeds the engine up to `most` events and runs its timers. Gives the events' arrivals."""
+    def work(self, items: list[Item], shed: Callable[[float], Shed]) -> list[float]:
+        """Feeds the engine items from the backlog and runs its timers. Gives their arrivals."""
         now, arrivals = time.time(), []
-        for item in self.backlog.take(most):
+        for item in items:
             if isinstance(item, Delivery):
                 arrivals.append(item.arrival or now)
-                item = replace(item, shed=shed(now - arrivals[-1]))
+                if level := shed(now - arrivals[-1]):
+                    item = replace(item, shed=level)
             feed_guarded(self.engine, item)
         self.engine.fire(self._clock, self.backlog)
         return arrivals

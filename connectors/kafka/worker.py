@@ -22,6 +22,7 @@ from connectors.kafka.topics import ALIGNED, INPUTS, OUTPUTS, check_state_topic
 from connectors.monitoring import Monitor
 from connectors.vendors.records import USUAL_CHANNELS
 from streamer import Engine, Result
+from streamer.engine import look_ahead
 
 log = logging.getLogger(__name__)
 _CHECKPOINT_S = 2
@@ -166,9 +167,9 @@ class _Session:
             lanes[number].admit(topics, now, _BACKLOG_BYTES // len(lanes))
         busy = sum(bool(lane.backlog) for lane in lanes.values())
         share = max(1, self._pace.quota // max(1, busy))
-        arrivals = [
-            arrival for lane in lanes.values() for arrival in lane.work(share, self._pace.shed)
-        ]
+        taken = {lane: list(lane.backlog.take(share)) for lane in lanes.values()}
+        look_ahead((lane.engine, items) for lane, items in taken.items())
+        arrivals = [at for lane, items in taken.items() for at in lane.work(items, self._pace.shed)]
         results = outbox.take()
         if arrivals:
             self._pace.stepped(len(arrivals), time.monotonic() - started, now - min(arrivals))

@@ -10,33 +10,18 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+
+from streamer.graph_writer import FLOAT, RUNTIME, WEIGHT_LIMIT, GraphWriter
 
 Weights = Mapping[str, NDArray[Any]]
 PARTS = ("encoder", "decoder")
-_RUNTIME = "com.microsoft"
-_WEIGHT_LIMIT = 64  # with more, two products can overflow the 16 bits that AVX2 adds them in
 
 
-class _Graph:
+class _Graph(GraphWriter):
     def __init__(self, weights: Weights, side: str, heads: int, quantised: bool) -> None:
+        super().__init__()
         self._weights, self._side, self._heads, self._quantised = weights, side, heads, quantised
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
         self._rows: dict[str, tuple[str, str]] = {}
-
-    def op(self, kind: str, *inputs: Any, outputs: tuple[str, ...] = (), **attributes: Any) -> str:
-        """Adds a node and names its first output. An input that is no name is a constant."""
-        outputs = outputs or (f"n{len(self._nodes)}",)
-        names = [i if isinstance(i, str) else self.constant(i) for i in inputs]
-        self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
-        return outputs[0]
-
-    def constant(self, value: Any) -> str:
-        self._constants.append(
-            numpy_helper.from_array(np.asarray(value), f"c{len(self._constants)}")
-        )
-        return self._constants[-1].name
 
     def weight(self, name: str) -> NDArray[np.float32]:
         return self._weights[self._full(name)].astype(np.float32)
@@ -44,13 +29,13 @@ class _Graph:
     def linear(self, x: str, name: str) -> str:
         matrix = self.weight(f"{name}.weight").T
         if self._quantised:
-            scales = np.abs(matrix).max(axis=0) / _WEIGHT_LIMIT + 1e-12
+            scales = np.abs(matrix).max(axis=0) / WEIGHT_LIMIT + 1e-12
             codes, sizes = self._quantised_rows(x)
             product = self.op(
                 "MatMulIntegerToFloat",
                 *(codes, (matrix / scales).round().astype(np.int8)),
                 *(np.float32(1 / 127), scales, np.uint8(128)),
-                domain=_RUNTIME,
+                domain=RUNTIME,
             )
             x = self.op("Mul", product, sizes)
         else:
@@ -65,7 +50,7 @@ class _Graph:
 
     def attention(self, *inputs: str, **settings: Any) -> str:
         return self.op(
-            "MultiHeadAttention", *inputs, domain=_RUNTIME, num_heads=self._heads, **settings
+            "MultiHeadAttention", *inputs, domain=RUNTIME, num_heads=self._heads, **settings
         )
 
     def self_attention(self, x: str, layer: str, *past: str, **settings: Any) -> str:
@@ -76,19 +61,8 @@ class _Graph:
 
     def feed_forward(self, x: str, layer: str) -> str:
         wide = self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1")
-        narrow = self.linear(self.op("Gelu", wide, domain=_RUNTIME), f"{layer}.fc2")
+        narrow = self.linear(self.op("Gelu", wide, domain=RUNTIME), f"{layer}.fc2")
         return self.op("Add", x, narrow)
-
-    def finished(self, inputs: Mapping[str, int], outputs: list[str]) -> bytes:
-        graph = helper.make_graph(
-            self._nodes,
-            self._side,
-            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
-            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
-            self._constants,
-        )
-        sets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        return bytes(helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString())
 
     def _full(self, name: str) -> str:
         return name if name.startswith("model.") else f"model.{self._side}.{name}"
@@ -110,7 +84,7 @@ def encoder(weights: Weights, config: Mapping[str, Any], quantised: bool) -> byt
     for stride, name in enumerate(("conv1", "conv2"), 1):
         kernel, bias = graph.weight(f"{name}.weight"), graph.weight(f"{name}.bias")
         x = graph.op("Conv", x, kernel, bias, pads=[1, 1], strides=[stride])
-        x = graph.op("Gelu", x, domain=_RUNTIME)
+        x = graph.op("Gelu", x, domain=RUNTIME)
     length = graph.op("Shape", x, start=2)
     places = graph.op("Slice", graph.weight("embed_positions.weight"), [0], length)
     x = graph.op("Add", graph.op("Transpose", x, perm=[0, 2, 1]), places)
@@ -122,7 +96,7 @@ def encoder(weights: Weights, config: Mapping[str, Any], quantised: bool) -> byt
             flat = graph.linear(x, f"model.decoder.layers.{number}.encoder_attn.{part}_proj")
             split = graph.op("Reshape", flat, [0, 0, heads, -1])
             outputs.append(graph.op("Transpose", split, perm=[0, 2, 1, 3]))
-    return graph.finished({"mel": onnx.TensorProto.FLOAT}, outputs)
+    return graph.finished({"mel": FLOAT}, outputs)
 
 
 def decoder(weights: Weights, config: Mapping[str, Any], quantised: bool) -> bytes:
@@ -131,7 +105,7 @@ def decoder(weights: Weights, config: Mapping[str, Any], quantised: bool) -> byt
     table = graph.weight("embed_tokens.weight").astype(np.float16)
     x = graph.op(
         "Add",
-        graph.op("Cast", graph.op("Gather", table, "tokens"), to=onnx.TensorProto.FLOAT),
+        graph.op("Cast", graph.op("Gather", table, "tokens"), to=FLOAT),
         graph.op("Gather", graph.weight("embed_positions.weight"), "places"),
     )
     layers = range(config["decoder_layers"])
@@ -151,5 +125,5 @@ def decoder(weights: Weights, config: Mapping[str, Any], quantised: bool) -> byt
         x = graph.feed_forward(x, layer)
     last = graph.norm(graph.op("Gather", x, -1, axis=1), "layer_norm")
     inputs = dict.fromkeys(("tokens", "places"), onnx.TensorProto.INT64)
-    inputs |= dict.fromkeys(heard + past, onnx.TensorProto.FLOAT)
+    inputs |= dict.fromkeys(heard + past, FLOAT)
     return graph.finished(inputs, [graph.linear(last, "embed_tokens"), *present])

@@ -1,38 +1,99 @@
 """Speech detection: Silero VAD on fixed frames, and the rule that makes stretches of them."""
 
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from numpy.lib.stride_tricks import sliding_window_view
 
-from streamer.runtime import open_session
+from streamer.runtime import Session, open_session
 from streamer.voice import RATE
 from streamer.voice.codecs import Samples
 
 FRAME, CONTEXT = 256, 32  # samples; Silero reads each frame after the end of the one before
 FRAME_S = FRAME / RATE
 NO_MEMORY = bytes(2 * 128 * 4)
-_RATE = np.array(RATE, np.int64)
+_GRAPH_VERSION = 1
+_AT_ONCE = 64  # frames
+_OUTPUTS = ["chances", "next_state"]
+_WORTH_A_BATCH = 3  # streams
+# (frames, 4, 128): the samples of each frame's four spectra. The last runs into its reflection.
+_WINDOWS = (
+    FRAME * np.arange(_AT_ONCE)[:, None, None]
+    + sliding_window_view(np.pad(np.arange(CONTEXT + FRAME), (0, CONTEXT), "reflect"), 128)[::64]
+)
 
 _STARTS, _CONTINUES = 0.5, 0.35
 _MIN_SPEECH, _MIN_SILENCE, _MARGIN = 6, 19, 2  # frames: 0.2 s, 0.6 s and 0.06 s
 _REPORT_EVERY, _LONGEST = 31, 468  # frames: 1 s and 15 s
 
 
+Detected = tuple[list[float], bytes]  # the chance of speech in each frame, and the memory after
+
+
 class SpeechDetector:
     def __init__(self, path: Path) -> None:
-        self._session = open_session(path)
+        self._session = _open(path)
+        self._foreseen: dict[tuple[bytes, bytes], Detected] = {}
 
-    def probabilities(self, samples: Samples, memory: bytes) -> tuple[list[float], bytes]:
-        """The chance of speech in each frame after the first `CONTEXT` samples, and new memory."""
-        scaled = samples[None] * np.float32(1 / 32768)
-        state, chances = np.frombuffer(memory, np.float32).reshape(2, 1, -1), []
-        for start in range(0, len(samples) - CONTEXT, FRAME):
-            frame = scaled[:, start : start + CONTEXT + FRAME]
-            chance, state = self._session.run(None, {"input": frame, "state": state, "sr": _RATE})
-            chances.append(chance.item())
-        return chances, state.tobytes()
+    def detect(self, samples: Samples, memory: bytes) -> Detected:
+        """For whole frames, which follow `CONTEXT` samples."""
+        if self._foreseen and (found := self._foreseen.pop((samples.tobytes(), memory), None)):
+            return found
+        chances = []
+        for first in range(0, len(samples) - CONTEXT, _AT_ONCE * FRAME):
+            some = samples[first : first + CONTEXT + _AT_ONCE * FRAME]
+            ((more, memory),) = self._run([some], [memory])
+            chances += more
+        return chances, memory
+
+    def foresee(self, streams: Sequence[tuple[Iterator[Samples], bytes]]) -> None:
+        """Works out in batches what `detect` is expected to be asked, stream by stream.
+
+        An answer is used only for the very same question, so a wrong guess costs only time.
+        """
+        self._foreseen = {}
+        while len(streams) >= _WORTH_A_BATCH:
+            by_length = defaultdict(list)
+            for coming, memory in streams:
+                if (samples := next(coming, None)) is not None and len(samples) < _AT_ONCE * FRAME:
+                    by_length[len(samples)].append((coming, samples, memory))
+            streams = []
+            for length, alike in by_length.items():
+                for first in range(0, len(alike), most := 2 * _AT_ONCE * FRAME // length):
+                    comings, sounds, memories = zip(*alike[first : first + most], strict=True)
+                    answers = self._run(sounds, memories)
+                    asked = zip((sound.tobytes() for sound in sounds), memories, strict=True)
+                    self._foreseen.update(zip(asked, answers, strict=True))
+                    streams += zip(comings, (memory for _, memory in answers), strict=True)
+
+    def _run(self, sounds: Sequence[Samples], memories: Sequence[bytes]) -> list[Detected]:
+        """The sounds are of one length. Each gets exactly what it would get alone."""
+        windows = np.array(sounds, np.float32).take(_WINDOWS[: len(sounds[0]) // FRAME], axis=1)
+        state = np.frombuffer(b"".join(memories), np.float32).reshape(len(sounds), 2, -1)
+        chances, state = self._session.run(_OUTPUTS, {"windows": windows, "state": state})
+        return list(zip(chances.T.tolist(), (row.tobytes() for row in state), strict=True))
+
+
+def _open(published: Path) -> Session:
+    """Our graph of the published weights. It is kept beside them, since onnx is slow to import."""
+    mark = hashlib.sha256(published.read_bytes()).hexdigest()[:8]
+    kept = published.with_stem(f"{published.stem}-{mark}-graph{_GRAPH_VERSION}")
+    with suppress(Exception):  # missing or damaged
+        return open_session(kept)
+    from streamer.voice.silero import many_frames
+
+    graph, partial = many_frames(published), kept.with_suffix(f".{os.getpid()}")
+    with suppress(OSError):  # the folder may be read-only
+        partial.write_bytes(graph)
+        partial.replace(kept)
+    return open_session(graph)
 
 
 class Speech(NamedTuple):

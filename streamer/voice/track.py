@@ -1,6 +1,6 @@
 """One speaker's recent sound on the conversation's clock, and where it holds speech."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import gcd
 
 import numpy as np
@@ -62,6 +62,19 @@ class VoiceTrack:
         if after_break:
             state.frame, state.memory = round(chunk.start * RATE) // FRAME, NO_MEMORY
         yield from self._detect()
+
+    def ahead(self, chunks: Iterable[Audio]) -> Iterator[Samples]:
+        """What `add` will give the detector for each chunk, while they follow on at `RATE`."""
+        end = self._end
+        rest = self._samples(end - end % FRAME - CONTEXT, end)
+        for chunk in chunks:
+            if chunk.sample_rate != RATE or abs(chunk.start - end / RATE) > _JITTER_S:
+                return
+            samples = decode(chunk.data, chunk.encoding)
+            rest, end = np.concatenate([rest, samples]), end + len(samples)
+            if (whole := (len(rest) - CONTEXT) // FRAME * FRAME) > 0:
+                yield rest[: CONTEXT + whole]
+                rest = rest[whole:]
 
     def refill(self, chunk: Audio, source: str | None) -> None:
         """Takes in again, after a restore, a chunk that the snapshot had already heard."""
@@ -144,7 +157,7 @@ class VoiceTrack:
         if stop <= state.frame:
             return
         samples = self._samples(state.frame * FRAME - CONTEXT, stop * FRAME)
-        chances, state.memory = self._detector.probabilities(samples, state.memory)
+        chances, state.memory = self._detector.detect(samples, state.memory)
         for frame, chance in enumerate(chances, state.frame):
             state.frame = frame + 1
             if chance >= _VOICED:
