@@ -5,7 +5,6 @@ import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 
 from connectors.recognition.transcriber import BATCH, Stretch, Transcriber
 from streamer import Delivery, Engine, MoodlineError, Rejected, Result, Transcript
@@ -17,17 +16,20 @@ Item = Delivery | Rejected
 
 log = logging.getLogger(__name__)
 _BATCH = 64
+_SMALL = 1 / 16  # of an item, for a transcript: the more there are, the more share a length
 _AHEAD = 1000  # items that may wait for a batch of speech to fill
 
 
-def replayed(
-    engine: Engine, items: Iterable[Item], at_a_time: int = _BATCH
-) -> Iterator[list[Result]]:
-    """Results, a batch at a time."""
-    items = iter(items)
-    while batch := list(islice(items, at_a_time)):
-        yield engine.process(batch)
-    yield engine.finish()
+def replayed(engine: Engine, items: Iterable[Item], paced: bool = False) -> Iterator[list[Result]]:
+    """Results, a batch at a time, or after each item if they are `paced`."""
+    batch, size = [], 0.0
+    for item in items:
+        batch.append(item)
+        words = isinstance(item, Delivery) and isinstance(item.event, Transcript)
+        if (size := size + (_SMALL if words else 1)) >= _BATCH or paced:
+            yield engine.process(batch)
+            batch, size = [], 0
+    yield engine.process(batch) + engine.finish()
 
 
 def feed_guarded(engine: Engine, item: Item) -> None:

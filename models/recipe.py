@@ -12,6 +12,7 @@ from streamer.bundle import MODALITIES, PAIRS, Head, Modality
 from streamer.errors import MoodlineError
 
 BUILT_IN = Path(__file__).parent / "recipes"
+USUAL_WINDOW = 12
 Positive = Annotated[int, Meta(gt=0)]
 Measure = Literal[
     "weighted_f1",
@@ -35,7 +36,7 @@ class FrontEnd(_Table, frozen=True):
     pretrained: str = ""
     terms: str = "unknown"
     layers: Positive | None = None
-    frozen: Positive | None = None  # text: the lowest layers stay, and their output is cached
+    frozen: Positive | None = None  # the lowest layers stay, and their plain output is cached
     features: Positive | None = None  # reads the corpus's own vectors, which are this wide
     photographs: bool = False  # video: whole colour pictures through a frozen network, not faces
 
@@ -77,6 +78,7 @@ class Source(_Table, frozen=True):
     string: bool = False  # lone sentences become made-up dialogues, so context is never novel
     clips: float = 0  # the share of lone faces that become short sequences
     recognised: float = 0.25  # the share of dialogues in lower case without punctuation
+    distil: float = 0  # the share of the target that is the teacher's answer
     select: Measure | None = None  # chooses the epoch, on dev data
 
 
@@ -85,6 +87,13 @@ class Composition(_Table, frozen=True):
 
     voices: tuple[str, ...]
     faces: tuple[str, ...]
+
+
+class Teacher(_Table, frozen=True):
+    """Another recipe's stage. It is trained first, from the same data, unless it already is."""
+
+    recipe: str
+    stage: str
 
 
 class Stage(_Table, frozen=True):
@@ -97,8 +106,11 @@ class Stage(_Table, frozen=True):
     least_steps: Positive = 1  # for a table of your own, however small
     front_end_learning_rate: float = 0
     weight_decay: float = 0.01
-    prune: Positive | None = None  # first cut the text front end's feed-forward units to this many
+    average: Positive = 1  # the weights that are kept are a running mean over this many steps
+    prune: Positive | None = None  # first cut the front end's feed-forward units to this many
+    prune_heads: Positive | None = None  # and a text front end's attention heads
     seed: int = 0  # added to the recipe's, so that a second pass draws other examples
+    teacher: Teacher | None = None
     compose: Composition | None = None
     drop_modalities: float = 0  # the chance that a turn with several loses each of them
     extractor_loss: float = 0  # the weight of M2FNet's loss on voices' and faces' vectors
@@ -117,7 +129,7 @@ class Recipe(_Table, frozen=True):
     width: Annotated[int, Meta(gt=0, multiple_of=4)] = 128
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1  # on each encoder's input and output
     context: Literal["window", "dialogue"] = "window"  # the whole dialogue includes the future
-    window: Positive = 12  # 1 is no context
+    window: Positive = USUAL_WINDOW  # 1 is no context
     graph_layers: Positive = 4
     graph_layer: str | None = None  # your own in place of GCNII, as `module:Class`
     wheel: tuple[Modality, ...] = ()  # own readings that spread their scores on Mikels' wheel
@@ -169,8 +181,17 @@ class Recipe(_Table, frozen=True):
         return next((reason for reason, holds in reasons.items() if holds), None)
 
     def _check(self, stage: Stage) -> None:
-        if stage.prune and ("text" not in stage.parts or self.front_ends["text"].frozen):
-            raise ValueError(f"stage {stage.name} prunes the text part, so it must train all of it")
+        prunable = [
+            m for m, s in self.front_ends.items() if m != "video" and not (s.frozen or s.features)
+        ]
+        if stage.prune and stage.parts[0] not in prunable:
+            raise ValueError(
+                f"stage {stage.name} prunes, so its first part must be text or audio, all trained"
+            )
+        if stage.prune_heads and not (stage.prune and stage.parts[0] == "text"):
+            raise ValueError(f"stage {stage.name} prunes heads, so it must prune the text part")
+        if any(source.distil for source in stage.sources) != bool(stage.teacher):
+            raise ValueError(f"stage {stage.name} needs both or neither of `teacher` and `distil`")
         if not any(source.select for source in stage.sources):
             raise ValueError(f"stage {stage.name} needs a source with `select`")
         if any(set(source.modalities) - set(self.front_ends) for source in stage.sources):

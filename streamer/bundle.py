@@ -66,6 +66,7 @@ class Manifest(Struct, frozen=True, omit_defaults=True):  # so a new field chang
     files: dict[Annotated[str, Meta(pattern=r"^[\w-]+\.\w+$")], str]  # name: SHA-256
     readings: dict[Modality, tuple[str, ...]] = {}  # an encoder's own emotions, where they differ
     shared_layers: int = 0  # of the text encoder, under the aspects part; 0 without one
+    fixed_scales: bool = False  # otherwise int8 takes its scales from each batch
 
 
 class _Format(Struct):

@@ -23,8 +23,9 @@ from streamer.bundle import (
     combination,
     head_slices,
 )
+from streamer.excerpts import Excerpt
 from streamer.face import MAX_FACES_PER_TURN, SIZE
-from streamer.parts import BatchedParts, Parts
+from streamer.parts import Encoded, GpuParts, Parts
 from streamer.quadrant import quadrant
 from streamer.results import Reading
 from streamer.runtime import CPU, Device, choose_provider
@@ -35,13 +36,15 @@ from streamer.voice.track import FINAL_HEARS_S
 from streamer.words import MAX_TOKENS, language_code, token_ids
 
 _DECIMALS = 4
+_FUSED_AT_ONCE = 64
+_NOBODY = Past("", None)
 _UNMARKED = {"", "und", "auto", "multi", "unknown"}
 _LANGUAGE_NAMES = {"eng": "en", "english": "en"}
 Floats = NDArray[np.floating[Any]]
 
 
 class Question(NamedTuple):
-    inputs: dict[Modality, Any]  # a string, samples at RATE, (faces, SIZE, SIZE)
+    inputs: dict[Modality, list[Excerpt]]
     turn: Past  # is given its nodes by `answer`
     context: tuple[Past, ...]
 
@@ -54,7 +57,7 @@ class Model:
         self.manifest, self.id = self.bundle.manifest, self.bundle.id
         self.modalities, self.window = self.bundle.modalities, self.manifest.window
         provider = choose_provider(device, self.bundle.path("fusion.onnx"))
-        self.parts = Parts(self.bundle) if provider == CPU else BatchedParts(self.bundle, provider)
+        self.parts = Parts(self.bundle) if provider == CPU else GpuParts(self.bundle, provider)
         self._check_shapes()
 
     def reads(self, language: str | None) -> bool:
@@ -69,14 +72,14 @@ class Model:
         if asked:
             questions, filled = zip(*asked, strict=True)
             sequences = {m: self._encode(m, questions, filled) for m in self.modalities}
-            outputs = self.parts.fuse(*self._windows(questions), self._pairs(sequences, len(asked)))
+            outputs = self._fuse(questions, self._pairs(sequences, len(asked)))
             self._read_heads(outputs, questions, filled)
         return answers
 
     def read_again(self, context: list[Past]) -> list[Past]:
         """Context from another bundle, made again from its words."""
         texts = [Past(p.speaker, p.text) for p in context if p.text and "text" in self.modalities]
-        self.answer([Question({"text": past.text}, past, ()) for past in texts])
+        self.answer([Question({"text": [Excerpt(past.text)]}, past, ()) for past in texts])
         return texts[max(0, len(texts) + 1 - self.window) :]
 
     def warm_up(self) -> None:
@@ -86,7 +89,8 @@ class Model:
             "audio": np.zeros(RATE, np.int16),
             "video": np.zeros((1, SIZE, SIZE), np.uint8),
         }
-        self.answer([Question({m: samples[m] for m in self.modalities}, Past("", None), ())])
+        inputs = {modality: [Excerpt(samples[modality])] for modality in self.modalities}
+        self.answer([Question(inputs, Past("", None), ())])
         longest = {"text": MAX_TOKENS, "audio": 100 * FINAL_HEARS_S, "video": MAX_FACES_PER_TURN}
         for modality in self.modalities:
             self.parts.warm_up(
@@ -102,8 +106,8 @@ class Model:
         """Hashes vouch for the files, but not for a manifest that was edited."""
         manifest = self.manifest
         slices = head_slices(manifest.heads, len(manifest.emotions)).values()
-        stated = [manifest.window, manifest.width, max((where.stop for where in slices), default=0)]
-        if stated != self.parts.fusion_shape():
+        self._heads_size = max((where.stop for where in slices), default=0)
+        if [manifest.window, manifest.width, self._heads_size] != self.parts.fusion_shape():
             raise self.bundle.damaged("its manifest does not fit fusion.onnx")
 
     @cached_property
@@ -117,10 +121,16 @@ class Model:
         rows = [row for row, question in enumerate(questions) if modality in question.inputs]
         if not rows:
             return {}
-        inputs = [self.features(modality, questions[row].inputs[modality]) for row in rows]
-        sequences, means, logits = self.parts.encode(modality, inputs)
+        wanted = [questions[row].inputs[modality] for row in rows]
+        new = list(dict.fromkeys(e for excerpts in wanted for e in excerpts if not e.encoded))
+        inputs = [self.features(modality, excerpt.raw) for excerpt in new]
+        for excerpt, encoded in zip(new, self.parts.encode(modality, inputs), strict=True):
+            excerpt.encoded = encoded
+            if modality != "text":
+                excerpt.raw = None
+        sequences, means, logits = zip(*map(_joined, wanted), strict=True)
         names = self.manifest.readings.get(modality, self.manifest.emotions)
-        chances = softmax(self._calibrated(modality, logits))
+        chances = softmax(self._calibrated(modality, np.array(logits)))
         readings = _best(chances, names) if names else [(None, None)] * len(rows)
         for row, mean, (emotion, confidence) in zip(rows, means, readings, strict=True):
             questions[row].turn.nodes[modality] = mean.tobytes()
@@ -136,21 +146,30 @@ class Model:
                 pairs[rows, column] = self.parts.cross(pair, both)
         return pairs
 
-    def _windows(self, questions: Sequence[Question]) -> tuple[Floats, Floats, Floats]:
-        """Nodes, which are present, and which turns are the speaker's; padded at the front."""
-        blank, nobody = bytes(4 * self.manifest.width), Past("", None)
-        nodes, same_speaker = [], []
-        for question in questions:
-            padding = (nobody,) * (self.window - 1 - len(question.context))
-            for past in (*padding, *question.context, question.turn):
-                nodes += [past.nodes.get(modality, blank) for modality in MODALITIES]
-                same_speaker.append(past.speaker == question.turn.speaker)
-        shape = (len(questions), self.window, len(MODALITIES))
-        return (
-            np.frombuffer(b"".join(nodes), np.float32).reshape(*shape, -1),
-            np.array([node is not blank for node in nodes], np.float32).reshape(shape),
-            np.array(same_speaker, np.float32).reshape(shape[:2]),
-        )
+    def _fuse(self, questions: Sequence[Question], pairs: Floats) -> Floats:
+        """The heads' outputs for each turn, from the window that ends at it."""
+        # Windows overlap, so each turn in them is laid out once. The first row is padding.
+        turns = {id(past): past for q in questions for past in (_NOBODY, *q.context, q.turn)}
+        row_of, padding = {key: row for row, key in enumerate(turns)}.__getitem__, [0] * self.window
+        rows = (map(row_of, map(id, (*q.context, q.turn))) for q in questions)
+        windows = np.array([[*padding, *own][-self.window :] for own in rows])
+        blank = bytes(4 * self.manifest.width)
+        laid_out = [past.nodes.get(m, blank) for past in turns.values() for m in MODALITIES]
+        shape = len(turns), len(MODALITIES)
+        nodes = np.frombuffer(b"".join(laid_out), np.float32).reshape(*shape, -1)
+        present = np.array([node is not blank for node in laid_out], np.float32).reshape(shape)
+        speakers = np.array([past.speaker for past in turns.values()], object)[windows]
+        same_speaker = (speakers == speakers[:, -1:]).astype(np.float32)
+        # The graph skips the modalities that a whole batch lacks, so like windows go together.
+        kinds = present[windows].any(1) @ (1 << np.arange(len(MODALITIES)))
+        outputs = np.empty((len(questions), self._heads_size), np.float32)
+        for kind in set(kinds.tolist()):
+            alike = np.flatnonzero(kinds == kind)
+            for first in range(0, len(alike), _FUSED_AT_ONCE):
+                where = windows[some := alike[first : first + _FUSED_AT_ONCE]]
+                inputs = nodes[where], present[where], same_speaker[some], pairs[some]
+                outputs[some] = self.parts.fuse(*inputs)
+        return outputs
 
     def _read_heads(
         self, outputs: Floats, questions: Sequence[Question], answers: Sequence[dict[str, Any]]
@@ -170,6 +189,17 @@ class Model:
     def _calibrated(self, name: str, logits: Floats) -> Floats:
         calibration = self.manifest.calibration.get(name) or Calibration()
         return np.asarray(logits.astype(float) * calibration.scale + calibration.shift)
+
+
+def _joined(excerpts: list[Excerpt]) -> Encoded:
+    """As one sequence. The logits are linear in its mean, so they average as that does."""
+    encoded = [excerpt.encoded for excerpt in excerpts if excerpt.encoded]
+    if len(encoded) == 1:
+        return encoded[0]
+    sequences, means, logits = zip(*encoded, strict=True)
+    shares = np.array([len(sequence) for sequence in sequences], np.float32)
+    shares /= shares.sum()
+    return Encoded(np.concatenate(sequences), shares @ np.array(means), shares @ np.array(logits))
 
 
 def head_fields(head: Head, logits: Floats, names: Sequence[str]) -> list[dict[str, Any]]:

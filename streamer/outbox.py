@@ -7,6 +7,7 @@ from streamer import watch
 from streamer.aspects import AspectReader
 from streamer.bundle import Modality
 from streamer.events import Shed
+from streamer.excerpts import Excerpt
 from streamer.ids import escaped, leg_id
 from streamer.model import Model, Question
 from streamer.options import Options
@@ -16,7 +17,8 @@ from streamer.state import ConversationState, Past, Turn
 from streamer.voice.track import FINAL_HEARS_S, PROVISIONAL_HEARS_S
 from streamer.words import MAX_CHARACTERS
 
-_BATCH = 64  # bounds the sound and faces that wait to be read
+_BATCH = 1024  # turns that may wait to be read; the more there are, the more share a length
+_MEDIA_WEIGHT = 16  # a turn with sound or faces counts as this many
 
 
 class _Asked(NamedTuple):
@@ -36,6 +38,7 @@ class Outbox:
         self._ready: list[Result] = []
         self._waiting: list[Result | _Asked | Callable[[], Sequence[Result]]] = []
         self._questions: list[Question] = []
+        self._weight = 0
 
     def provisional(self, state: ConversationState, speaker: Speaker, turn: Turn) -> None:
         turn.revision += 1  # even if unseen, so that a final is the same either way
@@ -72,19 +75,21 @@ class Outbox:
     def _ask(
         self, state: ConversationState, speaker: Speaker, turn: Turn, final: bool
     ) -> Question | None:
-        inputs: dict[Modality, Any] = {}
+        inputs: dict[Modality, list[Excerpt]] = {}
         skipped: dict[Modality, Skipped] = {}
         if turn.start is not None and turn.end is not None:
             hears = FINAL_HEARS_S if final else PROVISIONAL_HEARS_S
-            inputs, skipped = speaker.media(max(turn.start, turn.end - hears), turn.end)
+            inputs, skipped = speaker.media(max(turn.start, turn.end - hears), turn.end, final)
+        self._weight += _MEDIA_WEIGHT if inputs else 1
+        words = None
         if turn.text and not self.model.reads(turn.language):
             skipped["text"] = "language"
         elif turn.text and "text" in self.model.modalities:
-            inputs = {"text": turn.text, **inputs}
+            words = turn.text[-MAX_CHARACTERS:]
+            inputs = {"text": [speaker.words(words, final)], **inputs}
         if not inputs and not turn.text:
             return None
         context = state.past if turn.kind == "words" else speaker.state.wordless
-        words = inputs["text"][-MAX_CHARACTERS:] if "text" in inputs else None
         question = Question(inputs, Past(turn.speaker, words), tuple(context))
         self._questions.append(question)
         fields = {
@@ -98,20 +103,20 @@ class Outbox:
             "start": turn.start,
             "end": turn.end,
             "text": turn.text,
-            "aspects": self._aspects.read(inputs["text"]) if self._aspects and words else None,
+            "aspects": self._aspects.read(turn.text or "") if self._aspects and words else None,
             "skipped": skipped or None,
             "provisionals_shed": turn.provisionals_shed,
             "language": turn.language,
             "metadata": dict(state.metadata) or None,
         }
         self._waiting.append(_Asked(fields, state, state.clock))
-        if len(self._questions) >= _BATCH:
+        if self._weight >= _BATCH:
             self._answer()
         return question
 
     def _answer(self) -> None:
         answers = iter(self.model.answer(self._questions))
-        waiting, self._waiting, self._questions = self._waiting, [], []
+        waiting, self._waiting, self._questions, self._weight = self._waiting, [], [], 0
         for item in waiting:
             if isinstance(item, _Asked):
                 turn = Emotion(schema=SCHEMA, model=self.model.id, **item.fields, **next(answers))

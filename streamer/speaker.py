@@ -7,6 +7,7 @@ from streamer.bundle import Modality
 from streamer.detectors import Detectors
 from streamer.errors import UndecodableMedia
 from streamer.events import Audio, Video
+from streamer.excerpts import Excerpt, Recent
 from streamer.face.track import FaceState, FaceTrack
 from streamer.results import Skipped
 from streamer.state import NEVER, SpeakerState
@@ -23,6 +24,12 @@ class Speaker:
         self.voice = VoiceTrack(state.voice, detectors.speech) if state.voice else None
         self.faces = FaceTrack(state.faces, detectors.face) if state.faces else None
         self._timing: VoiceTrack | None = None
+        self._heard, self._seen = Recent(), Recent()
+        self._words: Excerpt | None = None
+
+    @property
+    def sound(self) -> VoiceTrack | None:
+        return self.voice or self._timing
 
     def time_speech(self, chunk: Audio) -> Iterator[Speech]:
         """When an agent speaks. Their sound is neither kept nor read."""
@@ -81,6 +88,7 @@ class Speaker:
     def forget_media(self) -> None:
         """Lets go of the sound and the faces, but not of how far each stream had come."""
         self.state.pauses_at = self.state.forgets_at = NEVER
+        self._heard, self._seen = Recent(), Recent()
         self._forget_sound()
         if self.faces:
             self.faces.forget(NEVER)
@@ -97,15 +105,29 @@ class Speaker:
         self.state.claims.append((start, end))
         del self.state.claims[:-_MAX_SPANS]
 
+    def words(self, text: str, final: bool) -> Excerpt:
+        """Words that have not changed since the last provisional are not read again."""
+        excerpt = self._words if self._words and self._words.raw == text else Excerpt(text)
+        self._words = None if final else excerpt
+        return excerpt
+
     def media(
-        self, start: float, end: float
-    ) -> tuple[dict[Modality, Any], dict[Modality, Skipped]]:
-        """The sound and faces of this stretch, and why any stream was not used."""
-        found: dict[Modality, Any] = {
-            "audio": self.voice and self.voice.between(start, end),
-            "video": self.faces and self.faces.between(start, end),
-        }
-        inputs = {modality: value for modality, value in found.items() if value is not None}
+        self, start: float, end: float, final: bool
+    ) -> tuple[dict[Modality, list[Excerpt]], dict[Modality, Skipped]]:
+        """The sound and faces of this stretch, and why any stream was not used.
+
+        A final reads them afresh and whole, so that it owes nothing to when provisionals came.
+        """
+        found: dict[Modality, list[Excerpt]] = {}
+        if voice := self.voice:
+            found["audio"] = (Recent() if final else self._heard).covering(
+                start, min(end, voice.heard), lambda since: voice.between(since, end)
+            )
+        if faces := self.faces:
+            found["video"] = (Recent() if final else self._seen).covering(
+                start, end, lambda since: faces.between(start, end, since)
+            )
+        inputs = {modality: excerpts for modality, excerpts in found.items() if excerpts}
         skipped: dict[Modality, Skipped] = dict.fromkeys(sorted(self.state.withheld), "agent")
         if any(first <= end and start <= last for first, last in self.state.video_shed):
             inputs.pop("video", None)

@@ -23,7 +23,7 @@ _PUNCTUATION = str.maketrans(
 
 def normalise(text: str) -> str:
     """The text with one spelling for each quote, dash and ellipsis."""
-    return text.translate(_PUNCTUATION)
+    return text if text.isascii() else text.translate(_PUNCTUATION)
 
 
 def language_code(tag: str) -> str:

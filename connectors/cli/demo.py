@@ -42,7 +42,7 @@ def demo(speed: float | None, board: bool, port: int, engines: options.Engines) 
         _on_the_board(engine, port, with_sound, speed or 1)
         return
     speed = float(sys.stdout.isatty()) if speed is None else speed
-    show_call(embedded.replayed(engine, paced(call(with_sound), speed), at_a_time=1))
+    show_call(embedded.replayed(engine, paced(call(with_sound), speed), paced=True))
 
 
 def _on_the_board(engine: Engine, port: int, with_sound: bool, speed: float) -> None:

@@ -13,7 +13,6 @@ from connectors.cli import kafka_options, options
 from connectors.files.labelled import read_labelled
 from connectors.kafka.cluster import Cluster
 from connectors.kafka.round_trip import round_trip
-from connectors.reports import write_page
 from connectors.terminal.progress import progress
 from connectors.terminal.scores import figures, print_report
 from connectors.terminal.text import spreadsheet_cell
@@ -123,6 +122,8 @@ def evaluate(
         _save(predictions, replay, finals.pairs())
     print_report(scores, form)
     if report:
+        from connectors.reports import write_page  # Jinja is slow to import
+
         write_page(report, "evaluation.html", report=scores, figures=figures(scores))
 
 

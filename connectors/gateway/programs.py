@@ -16,7 +16,7 @@ from connectors.gateway.outlet import Outlet
 from connectors.gateway.phone import HEARTBEAT_S
 from connectors.vendors.messages import read_message
 from connectors.vendors.records import USUAL_CHANNELS, Stream, channel_names
-from streamer import End, Event, InvalidEvent, Rejected, Result, limits, parse_event, to_json
+from streamer import End, Event, InvalidEvent, Rejected, Result, limits, to_json
 from streamer.events import media_time
 from streamer.results import rejected
 
@@ -49,7 +49,9 @@ class Programs:
         packed = "msgpack" in request.content_type
         for number, message in enumerate(_messages(await request.read(), packed), 1):
             try:
-                self._outlet.put(events := _events(message, packed, stream), f"POST item {number}")
+                self._outlet.put(
+                    events := read_message(message, lambda: stream, packed), f"POST item {number}"
+                )
                 accepted += len(events)
             except InvalidEvent as error:
                 faults.append(rejected(error, f"POST item {number}"))
@@ -108,7 +110,7 @@ class Programs:
             source = f"{client.name}, message {number}"
             packed = message.type is WSMsgType.BINARY and not message.data.lstrip().startswith(b"{")
             try:
-                events = _events(message.data, packed, stream)
+                events = read_message(message.data, lambda: stream, packed)
             except InvalidEvent as error:
                 self.announce(rejected(error, source))
                 events = []
@@ -157,12 +159,6 @@ def _stream(request: web.Request) -> Stream:
     given = request.query
     channels = channel_names(given.get("channels")) or USUAL_CHANNELS
     return Stream(given.get("conversation_id", ""), given.get("speaker"), channels)
-
-
-def _events(message: bytes | str, packed: bool, stream: Stream) -> list[Event]:
-    if packed:
-        return [parse_event(message, messagepack=True)]
-    return read_message(message, lambda: stream)
 
 
 def _messages(body: bytes, packed: bool) -> Iterator[bytes]:

@@ -5,6 +5,7 @@ import time
 from streamer import Shed
 
 _STEP_S = 0.05  # long enough to batch, short enough that a new event does not wait
+_LONGEST_STEP_S = 0.25  # under a backlog, where larger batches are the quickest way out
 _LATE_S = {Shed.VIDEO: 15, Shed.PROVISIONAL: 2}
 
 
@@ -17,9 +18,10 @@ class Pace:
 
     def stepped(self, events: int, seconds: float, oldest_s: float) -> None:
         """Notes a step's size and length, and the age of its oldest event."""
-        if seconds > 2 * _STEP_S:
+        wanted_s = min(max(_STEP_S, oldest_s / 4), _LONGEST_STEP_S)
+        if seconds > 2 * wanted_s:
             self.quota = max(4, events // 2)
-        elif seconds < _STEP_S and events >= self.quota // 2:
+        elif seconds < wanted_s and events >= self.quota // 2:
             self.quota = min(4096, 2 * self.quota)
         if oldest_s <= min(_LATE_S.values()):
             self.caught_up()

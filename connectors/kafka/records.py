@@ -18,7 +18,6 @@ from streamer import (
     Result,
     Summary,
     Video,
-    parse_event,
     to_json,
 )
 
@@ -46,15 +45,13 @@ def read_events(record: ConsumerRecord, channels: Sequence[str] = USUAL_CHANNELS
     if record.value is None:
         raise InvalidEvent("the record has no value")
     headers = {name.lower(): value or b"" for name, value in record.headers}
-    if b"msgpack" in headers.get("content-type", b""):
-        return [parse_event(record.value, messagepack=True)]
 
     def stream() -> Stream:
         given = (record.key or b"", headers.get("speaker", b""), headers.get("channels", b""))
         key, speaker, names = (value.decode(errors="backslashreplace") for value in given)
         return Stream(key, speaker, channel_names(names) or channels)
 
-    return read_message(record.value, stream)
+    return read_message(record.value, stream, b"msgpack" in headers.get("content-type", b""))
 
 
 def result_record(result: Result, topics: Topics) -> dict[str, Any]:

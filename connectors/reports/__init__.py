@@ -6,7 +6,6 @@ from typing import Any
 import jinja2
 
 _HERE = Path(__file__).parent
-_TONES = {"anger": "high", "disgust": "high", "fear": "raised", "sadness": "raised", "joy": "calm"}
 _PAGES = jinja2.Environment(
     loader=jinja2.FileSystemLoader([_HERE / "templates", _HERE.parent / "board" / "static"]),
     autoescape=True,
@@ -18,7 +17,6 @@ _PAGES.filters |= {
     "percent": lambda share: "\u2013" if share is None else f"{share:.0%}",
     "clock": lambda seconds: f"{int(seconds // 60)}:{int(seconds % 60):02}",
     "tone": lambda level: "high" if level >= 0.5 else "raised" if level >= 0.3 else "calm",
-    "emotion_tone": lambda emotion: _TONES.get(emotion, "plain"),
 }
 
 

@@ -11,8 +11,12 @@ from connectors.vendors.records import Document, Stream
 from streamer import Event, InvalidEvent, limits, parse_event
 
 
-def read_message(payload: bytes | str, stream: Callable[[], Stream]) -> list[Event]:
-    """Raises `InvalidEvent`. `stream` is asked only about a vendor's message."""
+def read_message(
+    payload: bytes | str, stream: Callable[[], Stream], packed: bool = False
+) -> list[Event]:
+    """Raises `InvalidEvent`. `stream` is asked only about a vendor's, which is JSON."""
+    if packed:
+        return [parse_event(payload, messagepack=True)]
     try:
         return [parse_event(payload)]
     except InvalidEvent:

@@ -9,6 +9,7 @@ from models.corpora import (
     crema_d,
     emobank,
     emotion6,
+    everyday_talk,
     ferplus,
     goemotions,
     iemocap,
@@ -22,6 +23,7 @@ from models.corpora import (
     mosi,
     service_aspects,
     service_calls,
+    service_chats,
     twitter_2015,
 )
 from models.corpora.records import Corpus, Loader, Split
@@ -36,6 +38,8 @@ LOADERS: dict[str, Loader] = {
     "goemotions": goemotions.LOADER,
     "emobank": emobank.LOADER,
     "service-calls": service_calls.LOADER,
+    "service-chats": service_chats.LOADER,
+    "everyday-talk": everyday_talk.LOADER,
     "level-speech": level_speech.LOADER,
     "meld-prosody": meld_prosody.LOADER,
     "mmgcn-pickle": mmgcn_pickle.LOADER,

@@ -9,16 +9,14 @@ from torch.nn import functional
 from models.network.padding import valid_steps
 
 
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, lengths: Tensor, heads: int, dropout: float = 0
-) -> Tensor:
+def attend(query: Tensor, key: Tensor, value: Tensor, lengths: Tensor, heads: int) -> Tensor:
     """Attention over (batch, steps, width) sequences, whose keys have these lengths."""
     if torch.onnx.is_in_onnx_export():
         return _Fused.apply(query, key, value, lengths.int(), heads)  # type: ignore[no-any-return]
     query, key, value = (x.reshape(*x.shape[:2], heads, -1) for x in (query, key, value))
     mask = valid_steps(lengths, key)[:, None, None]
     answer = functional.scaled_dot_product_attention(
-        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask, dropout
+        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask
     )
     return answer.transpose(1, 2).flatten(2)
 

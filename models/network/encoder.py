@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from models.network.attention import Attention
+from models.network.convolution import convolve
 from models.network.padding import mean_over, valid_steps
 from models.network.wheel import WheelLayer
 from models.recipe import Recipe
@@ -35,8 +36,8 @@ class Encoder(nn.Module):
         """The sequence and its mean, from the front end's vectors."""
         valid = valid_steps(lengths, vectors)
         vectors = self.dropout(vectors) * valid[..., None]  # the convolution reads past the end
-        local = nn.functional.gelu(self.convolution(vectors.transpose(1, 2)))
-        packed, _ = self.gru(pack_padded_sequence(local.permute(2, 0, 1), lengths.cpu()))
-        sequence = local.transpose(1, 2) + pad_packed_sequence(packed)[0].transpose(0, 1)
+        local = nn.functional.gelu(convolve(self.convolution, vectors))
+        packed, _ = self.gru(pack_padded_sequence(local.transpose(0, 1), lengths.cpu()))
+        sequence = local + pad_packed_sequence(packed)[0].transpose(0, 1)
         sequence = self.attention(sequence, sequence, lengths)
         return sequence, mean_over(sequence, valid)

@@ -11,7 +11,8 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from models.network.attention import attend
-from models.network.padding import valid_steps
+from models.network.convolution import convolve
+from models.network.padding import Unpadded, valid_steps
 from models.recipe import FrontEnd
 from streamer.bundle import Modality
 
@@ -31,13 +32,13 @@ class TextFrontEnd(nn.Module):
         self.width: int = pretrained.config.hidden_size
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        shared = self.lower(tokens, lengths, self.shared)
+        shared, _ = self.lower(tokens, lengths, self.shared)
         states = transform(self.layers[self.shared :], shared, lengths)
         return (states, lengths, shared) if self.shared else (states, lengths)
 
-    def lower(self, tokens: Tensor, lengths: Tensor, depth: int) -> Tensor:
+    def lower(self, tokens: Tensor, lengths: Tensor, depth: int) -> tuple[Tensor, Tensor]:
         states = self.embeddings(input_ids=tokens, token_type_ids=torch.zeros_like(tokens))
-        return transform(self.layers[:depth], states, lengths)
+        return transform(self.layers[:depth], states, lengths), lengths
 
     def frozen_modules(self, depth: int) -> list[nn.Module]:
         return [self.embeddings, *self.layers[:depth]]
@@ -46,19 +47,29 @@ class TextFrontEnd(nn.Module):
         """What `forward` gives, from the frozen layers' output."""
         return transform(self.layers[self.frozen :], states, lengths)
 
+    def feed_forwards(self) -> list[tuple[nn.Linear, nn.Linear]]:
+        return [(layer.intermediate.dense, layer.output.dense) for layer in self.layers]
+
 
 def transform(layers: Iterable[Any], states: Tensor, lengths: Tensor) -> Tensor:
     """The states after some BERT layers."""
+    steps = Unpadded(lengths, states)
+    states = steps.pack(states)
     for layer in layers:
         own = layer.attention.self
-        three = own.query, own.key, own.value  # as one product, the input is quantised once
-        weight, bias = (torch.cat([getattr(x, n) for x in three]) for n in ("weight", "bias"))
-        query, key, value = torch.split(states @ weight.T + bias, own.all_head_size, dim=2)
-        dropout = own.dropout.p * own.training
-        answer = attend(query, key, value, lengths, own.num_attention_heads, dropout)
-        states = layer.attention.output(answer, states)
+        three = steps.pad(_together(states, own.query, own.key, own.value))
+        query, key, value = torch.split(three, own.all_head_size, dim=2)
+        answer = attend(query, key, value, lengths, own.num_attention_heads)
+        states = layer.attention.output(steps.pack(answer), states)
         states = layer.output(layer.intermediate(states), states)
-    return states
+    return steps.pad(states)
+
+
+def _together(states: Tensor, *three: Any) -> Tensor:
+    """Query, key and value as one product, so that their input is quantised once."""
+    weight = torch.cat([linear.weight for linear in three])
+    biases = [torch.zeros(len(x.weight)).to(weight) if x.bias is None else x.bias for x in three]
+    return states @ weight.T + torch.cat(biases)
 
 
 class _Standardise(nn.Module):
@@ -89,34 +100,54 @@ class AudioFrontEnd(nn.Module):
         pretrained = AutoModel.from_pretrained(spec.pretrained).encoder
         self.conv1, self.conv2 = pretrained.conv1, pretrained.conv2
         self.layers = pretrained.layers[: spec.layers]
+        self.frozen = spec.frozen or 0
         # Training these on a few hours of actors only undoes what they know.
-        for lowest in (self.conv1, self.conv2, self.layers[0]):
+        for lowest in self.frozen_modules(max(1, self.frozen)):
             lowest.requires_grad_(False)
         self.width: int = pretrained.config.d_model
         self.standardise = _Standardise(self.width)
         self.positions = nn.Buffer(pretrained.embed_positions.weight.detach()[:800].clone())
 
     def forward(self, mel: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        states = functional.gelu(self.conv1(mel.transpose(1, 2)))
-        states = states * valid_steps(lengths, mel)[:, None]
-        states = functional.gelu(self.conv2(states)).transpose(1, 2)
+        states, lengths = self.lower(mel, lengths, self.frozen)
+        return self.upper(states, lengths), lengths
+
+    def lower(self, mel: Tensor, lengths: Tensor, depth: int) -> tuple[Tensor, Tensor]:
+        states = functional.gelu(convolve(self.conv1, mel))
+        states = functional.gelu(
+            convolve(self.conv2, states * valid_steps(lengths, mel)[..., None])
+        )
         lengths, steps = (lengths + 1) // 2, states.shape[1]
         # Training clips are short and turns are not, so later positions get their share.
         shifted = self.training and random.random() < 0.2
         first = random.randint(0, len(self.positions) - steps) if shifted else 0
         states = states + self.positions[first : first + steps]
         # Half Whisper's frame rate halves the work, and its layers read that as well.
-        states, lengths = (
-            functional.avg_pool1d(states.transpose(1, 2), 2).transpose(1, 2),
-            lengths // 2,
-        )
-        valid = valid_steps(lengths, states)
-        for layer in self.layers:
+        states, lengths = (states[:, :-1:2] + states[:, 1::2]) / 2, lengths // 2
+        return self._transform(self.layers[:depth], states, lengths), lengths
+
+    def upper(self, states: Tensor, lengths: Tensor) -> Tensor:
+        states = self._transform(self.layers[self.frozen :], states, lengths)
+        normed = functional.layer_norm(states, (self.width,))
+        return self.standardise(normed, valid_steps(lengths, states))  # type: ignore[no-any-return]
+
+    def frozen_modules(self, depth: int) -> list[nn.Module]:
+        return [self.conv1, self.conv2, *self.layers[:depth]]
+
+    def feed_forwards(self) -> list[tuple[nn.Linear, nn.Linear]]:
+        return [(layer.fc1, layer.fc2) for layer in self.layers]
+
+    def _transform(self, layers: Iterable[Any], states: Tensor, lengths: Tensor) -> Tensor:
+        steps = Unpadded(lengths, states)
+        states = steps.pack(states)
+        for layer in layers:
             own, normed = layer.self_attn, layer.self_attn_layer_norm(states)
-            inputs = own.q_proj(normed), own.k_proj(normed), own.v_proj(normed)
-            states = states + own.out_proj(attend(*inputs, lengths, own.num_heads))
+            three = steps.pad(_together(normed, own.q_proj, own.k_proj, own.v_proj))
+            query, key, value = torch.split(three, self.width, dim=2)
+            answer = attend(query, key, value, lengths, own.num_heads)
+            states = states + own.out_proj(steps.pack(answer))
             states = states + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(states))))
-        return self.standardise(functional.layer_norm(states, (self.width,)), valid), lengths
+        return steps.pad(states)
 
 
 class VideoFrontEnd(nn.Module):
@@ -180,7 +211,7 @@ class PhotographFrontEnd(FeatureFrontEnd):
         super().__init__(sum(image.feature_info.channels()))
         self.image = image.requires_grad_(False).to(memory_format=torch.channels_last)
 
-    def lower(self, pictures: Tensor, _lengths: Tensor, _depth: int) -> Tensor:
+    def lower(self, pictures: Tensor, lengths: Tensor, _depth: int) -> tuple[Tensor, Tensor]:
         """From (batch, steps, PIXELS, PIXELS, 3) bytes in RGB."""
         config = self.image.pretrained_cfg
         mean, deviation = (torch.tensor(config[n], device=pictures.device) for n in ("mean", "std"))
@@ -188,7 +219,7 @@ class PhotographFrontEnd(FeatureFrontEnd):
         stages = self.image.eval()(scaled.permute(0, 3, 1, 2))
         # Most units are silent on most pictures; the root keeps the few loud ones from ruling.
         pooled = torch.cat([stage.relu().mean((2, 3)) for stage in stages], 1).sqrt()
-        return pooled.reshape(*pictures.shape[:2], -1)
+        return pooled.reshape(*pictures.shape[:2], -1), lengths
 
     def frozen_modules(self, _depth: int) -> list[nn.Module]:
         return [self.image]

@@ -24,7 +24,7 @@ class DenseGCN2Conv(GCN2Conv):  # type: ignore[misc]
         super().__init__(width, alpha=0.1, theta=0.5, layer=depth, normalize=False)
 
     def propagate(self, edge_index: Tensor, x: Tensor, **_: Any) -> Tensor:
-        nodes = int(edge_index.shape[-1])
+        nodes = edge_index.shape[-1]
         return (edge_index @ x.reshape(-1, nodes, self.channels)).reshape(-1, self.channels)
 
 
@@ -99,6 +99,9 @@ class SpeakerGraph(_Graph):
         self.recency = nn.Parameter(torch.randn(recipe.window, 1, recipe.width) * 0.3)
         self.joined = nn.Buffer(_joined(recipe.window), persistent=False)
         self.loops = nn.Buffer(torch.eye(len(self.joined)), persistent=False)
+        self.columns = nn.Buffer(torch.eye(len(MODALITIES)), persistent=False)
+        firsts = torch.arange(recipe.window)[:, None] * len(MODALITIES)
+        self.firsts = nn.Buffer(firsts, persistent=False)
 
     def forward(self, nodes: Tensor, present: Tensor, same_speaker: Tensor) -> Tensor:
         """The last turn's nodes after the graph, (batch, modalities, width).
@@ -106,12 +109,19 @@ class SpeakerGraph(_Graph):
         nodes: (batch, window, modalities, width); present: (batch, window, modalities);
         same_speaker: (batch, window).
         """
-        edges = _edges(nodes.flatten(1, 2), present.flatten(1), self.joined, self.loops)
         placed = (
             nodes + same_speaker[..., None, None] * self.speaker + (self.recency + self.modality)
         )
-        last: Tensor = self.norm(self._convolve(placed, edges).reshape(nodes.shape)[:, -1])
-        return last
+        # A modality that no window has would only be work: text alone is a third of the nodes.
+        used = present.amax((0, 1)).nonzero()[:, 0]
+        nodes, present, placed = (x.index_select(2, used) for x in (nodes, present, placed))
+        kept = (self.firsts + used).flatten()
+        joined, loops = (
+            x.index_select(0, kept).index_select(1, kept) for x in (self.joined, self.loops)
+        )
+        edges = _edges(nodes.flatten(1, 2), present.flatten(1), joined, loops)
+        last = self.norm(self._convolve(placed, edges).reshape(nodes.shape)[:, -1])
+        return self.columns.index_select(1, used) @ last  # type: ignore[no-any-return]
 
 
 class DialogueGraph(_Graph):

@@ -1,7 +1,9 @@
 """Changes that a recogniser, a phone line or a camera makes, and that change no label."""
 
 import re
+from typing import Any
 
+import av
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +13,7 @@ from streamer.face import SIZE
 from streamer.voice import RATE, codecs
 
 Wave = NDArray[np.float64]
+_ECHO = 3072  # samples
 
 
 def as_recognised(text: str) -> str:
@@ -22,8 +25,8 @@ def vary_voice(samples: codecs.Samples, random: Generator) -> codecs.Samples:
     if random.random() < 0.3:
         return samples
     wave = samples.astype(float)
-    if random.random() < 0.3:  # a turn's edges are rarely where the sentence's are
-        keep = max(1, int(len(wave) * random.uniform(0.55, 0.9)))
+    if random.random() < 0.3:  # a turn is rarely one whole sentence, and a provisional less
+        keep = max(1, int(len(wave) * random.uniform(0.4, 0.9)))
         wave = wave[(start := random.integers(len(wave) - keep + 1)) : start + keep]
     if random.random() < 0.25:
         wave = _gated(wave, random)
@@ -31,12 +34,38 @@ def vary_voice(samples: codecs.Samples, random: Generator) -> codecs.Samples:
     if random.random() < 0.4:
         slope = np.arange(1, len(wave) // 2 + 2) ** -random.uniform(0, 1)
         noise = np.fft.irfft(np.fft.rfft(random.normal(size=len(wave))) * slope, len(wave))
-        wave += noise * wave.std() / (noise.std() + 1e-9) * 10 ** (-random.uniform(12, 35) / 20)
+        wave += noise * wave.std() / (noise.std() + 1e-9) * 10 ** (-random.uniform(8, 35) / 20)
     wave /= np.abs(wave).max() + 1e-9
     if random.random() < 0.15:  # automatic gain and overdriven microphones
         wave = np.tanh(wave * random.uniform(1, 4))
     varied = (wave * random.uniform(2000, 30000)).astype(np.int16)
+    if random.random() < 0.12:
+        varied = _compressed(varied, int(random.integers(6000, 14000)))
     return codecs.decode(codecs.encode_mulaw(varied), "mulaw") if random.random() < 0.5 else varied
+
+
+def masked(mel: NDArray[np.float32], random: Generator) -> NDArray[np.float32]:
+    """With a few bands and moments blurred out, so that no one cue is relied on."""
+    if random.random() < 0.5:
+        for axis in (0, 0, 1):
+            view = mel.swapaxes(0, axis)
+            first, size = random.integers(len(view)), random.integers(len(view) // 9 + 1)
+            view[first : first + size] = mel.mean(0) if axis == 0 else mel.mean(1)
+    return mel
+
+
+def _compressed(samples: codecs.Samples, bit_rate: int) -> codecs.Samples:
+    """Through Opus, as on a mobile or an internet call."""
+    encoder: Any = av.CodecContext.create("libopus", "w")
+    encoder.sample_rate, encoder.layout, encoder.format = RATE, "mono", "s16"
+    encoder.bit_rate, encoder.options = bit_rate, {"application": "voip", "compression_level": "0"}
+    frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
+    frame.sample_rate = RATE
+    packets = [*encoder.encode(frame), *encoder.encode(None)]
+    decoder: Any = av.CodecContext.create("libopus", "r")
+    decoder.layout = "mono"
+    heard = [frame.to_ndarray()[0] for packet in packets for frame in decoder.decode(packet)]
+    return np.concatenate(heard)[:: 48000 // RATE]  # it decodes at 48 kHz, with nothing above 4
 
 
 def _gated(wave: Wave, random: Generator) -> Wave:
@@ -49,7 +78,7 @@ def _gated(wave: Wave, random: Generator) -> Wave:
 
 def _through_a_line(wave: Wave, random: Generator) -> Wave:
     """Another microphone, room, passband and speed, in one pass through the spectrum."""
-    size = -(-len(wave) // 1024) * 1024 + 1024
+    size = -(-len(wave) // 1024) * 1024 + _ECHO
     spectrum, hertz = np.fft.rfft(wave, size), np.fft.rfftfreq(size, 1 / RATE)
     if random.random() < 0.7:
         decibels = np.interp(hertz, [0, 300, 700, 1400, 2500, 4000], random.normal(0, 3, 6))
@@ -57,9 +86,9 @@ def _through_a_line(wave: Wave, random: Generator) -> Wave:
     if random.random() < 0.5:
         low, high = random.uniform(120, 380), random.uniform(3100, 3800)
         spectrum /= np.sqrt((1 + (low / (hertz + 1)) ** 8) * (1 + (hertz / high) ** 32))
-    if random.random() < 0.15:
-        echo = random.normal(size=1024) * np.exp(-np.arange(1024) / random.uniform(60, 350))
-        spectrum *= 1 + np.fft.rfft(echo / np.linalg.norm(echo), size) * random.uniform(0.2, 0.7)
+    if random.random() < 0.25:  # it rings for 0.05 to 0.6 s
+        echo = random.normal(size=_ECHO) * np.exp(-np.arange(_ECHO) / random.uniform(60, 700))
+        spectrum *= 1 + np.fft.rfft(echo / np.linalg.norm(echo), size) * random.uniform(0.2, 0.8)
     stretched = round(size * random.uniform(0.94, 1.06) / 128) * 128
     return np.fft.irfft(spectrum, stretched)[: max(1, len(wave) * stretched // size)]
 

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 
 from models.network.encoder import Encoder
-from models.network.front_ends import TextFrontEnd
 from models.network.whole import Network
-from models.recipe import Recipe
+from models.recipe import USUAL_WINDOW, Recipe
 from models.training.examples import Dialogues
 from models.training.forward import Forward
 from models.training.frozen import padded
@@ -34,6 +33,8 @@ def fitted_to(base: Model, recipe: Recipe) -> Recipe:
     recipe = replace(recipe, width=manifest.width, languages=manifest.languages)
     if not (recipe.base and recipe.base.fusion):
         return recipe
+    if recipe.window not in (manifest.window, USUAL_WINDOW):
+        raise MoodlineError(f"with base.fusion, the window is the base bundle's: {manifest.window}")
     return replace(
         recipe,
         heads=tuple(dict.fromkeys([*manifest.heads, *recipe.heads])),
@@ -52,8 +53,8 @@ class Unchanged(nn.Module):
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         rows = [row[:length].cpu().numpy() for row, length in zip(inputs, lengths, strict=True)]
-        sequences, _, _ = self._parts.encode(self._modality, rows)
-        return padded([torch.from_numpy(sequence) for sequence in sequences], inputs.device)
+        encoded = self._parts.encode(self._modality, rows)
+        return padded([torch.from_numpy(each.sequence) for each in encoded], inputs.device)
 
 
 def network_from(base: Model, recipe: Recipe) -> Network:
@@ -71,7 +72,7 @@ def network_from(base: Model, recipe: Recipe) -> Network:
         }
         if "text" in encoders and any("text" in stage.parts for stage in recipe.stages):
             files["text"] = Exported(base.bundle.path("text.onnx"))
-            front_end = TextFrontEnd(recipe.front_ends["text"], files["text"].bert())
+            front_end = files["text"].text_front_end(recipe.front_ends["text"])
             encoders["text"] = Encoder(front_end, recipe)
         network = Network(recipe, encoders)
         for name, file in files.items():
@@ -113,26 +114,19 @@ def _outputs(heads: tuple[Head, ...], emotions: tuple[str, ...]) -> list[tuple[s
 @torch.no_grad()
 def _reads_alike(encoder: nn.Module, base: Model) -> bool:
     tokens = base.features("text", "Is this read as it was before?")
-    _, theirs, _ = base.parts.encode("text", [tokens])
+    (theirs,) = base.parts.encode("text", [tokens])
     _, _, ours, _ = encoder.eval()(torch.from_numpy(tokens)[None], torch.tensor([len(tokens)]))
-    return bool(np.corrcoef(theirs[0], ours[0].numpy())[0, 1] > 0.98)
+    return bool(np.corrcoef(theirs.mean, ours[0].numpy())[0, 1] > 0.98)
 
 
-def keep_answers(recipe: Recipe, forward: Forward, dialogues: Dialogues) -> None:
+def keep_answers(base: Model, forward: Forward, dialogues: Dialogues) -> None:
     """Makes the base's answers the targets of the heads that these turns never label.
 
     Otherwise those heads would drift as the layers under them learn.
     """
-    base = open_base(recipe)
-    assert base
     labelled = {head for turns in dialogues for example in turns for head in example.targets}
     for outputs in forward.predictions(dialogues, fuse=True):
         for head in base.manifest.heads.keys() - labelled:
-            answers = outputs.logits[head].cpu()
-            if head in ("emotion", "sentiment"):
-                answers = answers.softmax(1)
-            elif head in ("frustration", "polarity"):
-                answers = answers.sigmoid()
-            for example, answer in zip(outputs.examples, answers.numpy(), strict=True):
+            for example, answer in zip(outputs.examples, outputs.as_targets(head), strict=True):
                 if combination(example.inputs) in base.manifest.heads[head]:
                     example.targets[head] = answer

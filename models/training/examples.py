@@ -17,7 +17,7 @@ from models.recipe import Recipe, Source
 from streamer.bundle import SENTIMENTS, Modality
 from streamer.detectors import Detectors
 from streamer.errors import MoodlineError
-from streamer.face.detect import grey_square
+from streamer.face.follow import grey_square
 from streamer.face.track import FaceState, FaceTrack
 from streamer.voice import RATE
 from streamer.voice.codecs import Resampler

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor
 
@@ -26,6 +27,8 @@ from streamer.voice.track import FINAL_HEARS_S
 from streamer.words import token_ids
 
 _FROZEN_VARIANTS = 3  # augmented copies kept of each input to a frozen voice or face encoder
+# Of the longest in a pass. Text layers skip the padding, and faces share their batch statistics.
+_SHORTEST: dict[Modality, float] = {"text": 0, "audio": 0.7, "video": 0}
 
 
 @dataclass
@@ -35,6 +38,13 @@ class Outputs:
     examples: list[Example]
     nodes: Tensor  # (turns, modalities, width)
     logits: dict[str, Tensor]  # by head, by modality for its own reading; `aspects` by mention
+
+    def as_targets(self, name: str) -> NDArray[np.float32]:
+        """A head's or a modality's answers, for another network to learn."""
+        logits = self.logits[name].cpu()
+        if name in ("emotion", "sentiment", *MODALITIES):
+            return logits.softmax(1).numpy()
+        return (logits.sigmoid() if name in ("frustration", "polarity") else logits).numpy()
 
 
 class Forward:
@@ -105,7 +115,7 @@ class Forward:
     def _frozen_layers(self, modality: Modality, depth: int) -> FrozenLayers:
         encoder: Any = self.network[modality]
         return FrozenLayers(
-            encoder.front_end, depth, lambda raw: self._features(modality, raw, False), self._work
+            encoder.front_end, depth, lambda raw: self.features(modality, raw, False), self._work
         )
 
     def _sequences(
@@ -115,7 +125,8 @@ class Forward:
             return {}
         if modality in self._learning:
             return dict(self._encode(modality, inputs, training))
-        varied = training and not self._recipe.front_ends[modality].features
+        spec = self._recipe.front_ends[modality]
+        varied = training and not (spec.features or spec.frozen)
         keys = {
             row: (raw, 0)
             if isinstance(raw, str | Path)
@@ -135,9 +146,8 @@ class Forward:
         if lower := self._lower.get(modality):
             features = dict(zip(inputs, lower(list(inputs.values())), strict=True))
         else:
-            features = {row: self._features(modality, raw, training) for row, raw in inputs.items()}
-        # Like lengths go together, to save padding. Faces share their batch statistics.
-        for group in like_lengths(features, 0 if modality == "video" else 0.7, len(features)):
+            features = {row: self.features(modality, raw, training) for row, raw in inputs.items()}
+        for group in like_lengths(features, _SHORTEST[modality], len(features)):
             batch, lengths = padded([features[row] for row in group], self.device)
             if lower:
                 states, _ = encoder.read(encoder.front_end.upper(batch, lengths), lengths)
@@ -146,7 +156,7 @@ class Forward:
             for row, sequence, length in zip(group, states.unbind(), lengths.tolist(), strict=True):
                 yield row, sequence[:length]
 
-    def _features(self, modality: Modality, raw: Any, training: bool) -> Tensor:
+    def features(self, modality: Modality, raw: Any, training: bool) -> Tensor:
         spec = self._recipe.front_ends[modality]
         if spec.features:
             return torch.from_numpy(raw)
@@ -157,7 +167,8 @@ class Forward:
             return torch.tensor(token_ids(self._tokenizer, raw))
         if modality == "audio":
             samples = augment.vary_voice(raw, self._random) if training else raw
-            return torch.from_numpy(log_mel(samples[-FINAL_HEARS_S * RATE :]))
+            mel = log_mel(samples[-FINAL_HEARS_S * RATE :])
+            return torch.from_numpy(augment.masked(mel, self._random) if training else mel)
         return torch.from_numpy(augment.vary_faces(raw, self._random) if training else raw)
 
     def _pairs(self, nodes: Tensor, sequences: dict[Modality, dict[int, Tensor]]) -> Tensor:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from models.recipe import Stage
 from models.training.forward import Outputs
-from streamer.bundle import MODALITIES
+from streamer.bundle import MODALITIES, Modality
 
 _Measure = Callable[..., Tensor]
 # Weights bring each loss to a like size, with emotion first.
@@ -24,7 +24,9 @@ _LOSSES: dict[str, tuple[_Measure, float]] = {
     "intensity": (functional.l1_loss, 1),
     "aspects": (functional.cross_entropy, 0.4),
     "tags": (functional.binary_cross_entropy_with_logits, 8),
+    **{f"{modality}-node": (functional.mse_loss, 2) for modality in MODALITIES},
 }
+_ASIDE: dict[str, Modality] = {"tags": "text", **{f"{m}-node": m for m in MODALITIES}}
 
 
 def labelled(outputs: Outputs, name: str) -> tuple[list[int], Tensor]:
@@ -43,17 +45,20 @@ def labelled(outputs: Outputs, name: str) -> tuple[list[int], Tensor]:
 
 
 class Loss(nn.Module):
-    def __init__(self, stage: Stage, width: int, tags: int) -> None:
+    def __init__(self, stage: Stage, width: int, sizes: dict[str, int]) -> None:
+        """`sizes` has each kind of target. Some are read from a node, and only in training."""
         super().__init__()
         self._parts, self._extractor = stage.parts, stage.extractor_loss
-        self.tags = nn.Linear(width, tags) if tags and "text" in stage.parts else None
-        if self.tags:
-            nn.init.constant_(self.tags.bias, -3)  # each tag is rare
+        self.aside = nn.ModuleDict(
+            {n: nn.Linear(width, size) for n, size in sizes.items() if _ASIDE.get(n) in stage.parts}
+        )
+        if "tags" in self.aside:
+            nn.init.constant_(self.aside.get_parameter("tags.bias"), -3)  # each tag is rare
 
     def forward(self, outputs: Outputs) -> Tensor:
         logits = dict(outputs.logits)
-        if self.tags:
-            logits["tags"] = self.tags(outputs.nodes[:, MODALITIES.index("text")])
+        for name, layer in self.aside.items():
+            logits[name] = layer(outputs.nodes[:, MODALITIES.index(_ASIDE[name])])
         total = torch.zeros((), device=outputs.nodes.device)
         for name, predicted in logits.items():
             rows, targets = labelled(outputs, name)

@@ -82,5 +82,5 @@ class Things:
         batch = torch.stack([squared(crop) for crop in crops]).to(
             self._pictures.standardise.mean.device
         )
-        looks = self._pictures.lower(batch, torch.ones(len(crops)), 1)[:, 0].cpu()
+        looks = self._pictures.lower(batch, torch.ones(len(crops)), 1)[0][:, 0].cpu()
         return [thing._replace(look=look) for thing, look in zip(things, looks, strict=True)]

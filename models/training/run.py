@@ -3,33 +3,41 @@
 import hashlib
 import logging
 import random
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import torch
 import transformers
+from msgspec.structs import replace
 from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
 
 from models.corpora.records import Split
 from models.evaluation.measures import Report
 from models.evaluation.scoring import full_report
 from models.export import write_bundle
-from models.network.graph import layer_source
 from models.network.pruning import narrow
 from models.network.whole import Network
-from models.recipe import Recipe, Stage
+from models.recipe import Recipe, Source, Stage, Teacher
 from models.training.answers import answered
-from models.training.base import fitted_to, network_from, open_base
+from models.training.base import fitted_to, keep_answers, network_from, open_base
 from models.training.calibrate import calibrate
-from models.training.examples import Data, Library
+from models.training.checkpoints import checkpoint_paths, stages_for, teacher_path, teacher_recipe
+from models.training.distil import answers_of, distil
+from models.training.examples import Data, Dialogues, Library, Targets
 from models.training.forward import Forward
+from models.training.frozen import save_whole
 from models.training.stage import load_weights, train_stage
+from models.training.usual import usual_inputs
 from streamer import Detectors, Model, MoodlineError
-from streamer.words import token_ids
 
 log = logging.getLogger(__name__)
-_PRUNING_TEXTS = 3000
+_PRUNING_SAMPLE = {"text": 3000, "audio": 600}  # turns
+_SCALING_SAMPLE = {"text": 400, "audio": 150}
 
 
 class Training:
@@ -41,11 +49,10 @@ class Training:
     def __init__(
         self, recipe: Recipe, data: Data, work: Path, detectors: Detectors, only: str | None = None
     ) -> None:
-        if only and only not in (names := [stage.name for stage in recipe.stages]):
-            raise MoodlineError(f"no stage {only}: choose from {', '.join(names)}")
+        self._stages = stages_for(recipe, only)
         if not recipe.emotions:
             first = Library(data, recipe, detectors).corpus(recipe.sources[0], "dev")
-            recipe = msgspec.structs.replace(recipe, emotions=first.emotions)
+            recipe = replace(recipe, emotions=first.emotions)
         self._base = base = open_base(recipe)
         self.recipe = recipe = fitted_to(base, recipe) if base else recipe
         if "emotion" in recipe.heads and not recipe.emotions:
@@ -55,15 +62,9 @@ class Training:
         self._network.to("cuda" if torch.cuda.is_available() else "cpu")
         self.forward = Forward(self._network, recipe, self._tokenizer, work)
         work.mkdir(parents=True, exist_ok=True)
-        origin = [str(data.resolve() if isinstance(data, Path) else data), base and base.id]
-        if recipe.graph_layer:  # its author is likely to be editing it
-            origin.append(layer_source(recipe.graph_layer))
-        self._checkpoints, self._taught = _checkpoints(recipe, origin, work), list[Any]()
-        needed = {s.name for s in recipe.stages if not only or s.name == only}
-        for stage in reversed(recipe.stages):
-            if stage.name in needed:
-                needed |= {earlier.name for earlier in _depends_on(stage, recipe)}
-        self._stages = [stage for stage in recipe.stages if stage.name in needed]
+        self._data, self._work, self._detectors = data, work, detectors
+        self._origin = [str(data.resolve() if isinstance(data, Path) else data), base and base.id]
+        self._checkpoints, self._taught = checkpoint_paths(recipe, self._origin, work), list[Any]()
         for stage in self._stages:
             self._train(stage, self._checkpoints[stage.name])
 
@@ -71,7 +72,9 @@ class Training:
         calibration = calibrate(self.recipe, self.forward, self.library)
         network = self._network.cpu()
         base = self._base.bundle if self._base else None
-        write_bundle(out, self.recipe, network, self._tokenizer, calibration, self._taught, base)
+        write_bundle(
+            out, self.recipe, network, self._tokenizer, calibration, self._taught, base, self._usual
+        )
         network.to(self.forward.device)
 
     def score(self, split: Split) -> Report:
@@ -86,18 +89,70 @@ class Training:
         return full_report(corpus, pairs, protocol, name, self.library.masked)
 
     def _train(self, stage: Stage, path: Path) -> None:
-        if stage.prune and self._tokenizer:
-            texts = [] if path.exists() else _texts(stage, self.library)
-            sample = (token_ids(self._tokenizer, text) for text in texts)
-            narrow(self._network["text"].cpu().front_end, stage.prune, sample)
-            self._network.to(self.forward.device)
         if path.exists():
             log.info("%s: already trained (%s)", stage.name, path)
+            self._prune(stage, [])
         else:
-            train_stage(stage, self.recipe, self.forward, self.library, path)
+            self.forward.learn(stage.parts)
+            taught = [self._examples(stage, source) for source in stage.sources]
+            self._prune(stage, taught)
+            train_stage(stage, self.recipe, self.forward, self.library, taught, path)
         checkpoint = torch.load(path, self.forward.device)
         load_weights(self._network, checkpoint["weights"])
         self._taught += checkpoint["taught"]
+
+    def _examples(self, stage: Stage, source: Source) -> Dialogues:
+        dialogues = self.library.examples(source, "train")
+        if self._base and self.recipe.base and self.recipe.base.fusion:
+            keep_answers(self._base, self.forward, dialogues)
+        if stage.teacher and source.distil:
+            distil(dialogues, self._answers(stage.teacher, source, dialogues), source.distil)
+        return dialogues
+
+    def _answers(self, teacher: Teacher, source: Source, dialogues: Dialogues) -> list[Targets]:
+        """The teacher's. They are kept, since it is slow and several stages may ask."""
+        checkpoint = teacher_path(teacher, self.recipe, self._origin, self._work)
+        asked = source.modalities, source.options, self.recipe.options.get(source.corpus)
+        digest = hashlib.sha256(msgspec.json.encode(asked)).hexdigest()[:8]
+        path = checkpoint.with_stem(f"{checkpoint.stem}-on-{source.corpus}-{digest}")
+        if not path.exists():
+            recipe = teacher_recipe(teacher, self.recipe)
+            with torch.random.fork_rng():
+                taught = Training(recipe, self._data, self._work, self._detectors, teacher.stage)
+            taught.forward.learn(())
+            answers = answers_of(taught.forward, dialogues, "fusion" in taught._stages[-1].parts)
+            save_whole([{k: v.tolist() for k, v in answer.items()} for answer in answers], path)
+        return [
+            {k: np.array(v, np.float32) for k, v in answer.items()} for answer in torch.load(path)
+        ]
+
+    def _prune(self, stage: Stage, taught: list[Dialogues]) -> None:
+        if stage.prune:
+            part: Any = stage.parts[0]
+            sample = usual_inputs(self.forward, part, taught, _PRUNING_SAMPLE[part])
+            narrow(self._network[part].cpu().front_end, sample, stage.prune, stage.prune_heads)
+            self._network.to(self.forward.device)
+
+    def _usual(self, part: str) -> Iterator[Tensor]:
+        """What a part that has a transformer is likely to be given."""
+        modality: Any = "text" if part == "aspects" else part
+        if modality not in _SCALING_SAMPLE:
+            return
+        stages = [stage for stage in self.recipe.stages if part in stage.parts]
+        sources = {
+            s.corpus: s for stage in stages for s in stage.sources if modality in s.modalities
+        }
+        alone = [replace(source, modalities=(modality,)) for source in sources.values()]
+        taught = [self.library.examples(source, "train") for source in alone]
+        for inputs in usual_inputs(self.forward, modality, taught, _SCALING_SAMPLE[modality]):
+            if part == "aspects" and self.recipe.aspects:
+                front_end: Any = self._network["text"].eval().front_end
+                with torch.no_grad():
+                    shared, _ = front_end.lower(
+                        inputs[None], torch.tensor([len(inputs)]), self.recipe.aspects.shared
+                    )
+                inputs = functional.pad(shared[0], (0, 1), value=1)
+            yield inputs
 
 
 def starting_network(recipe: Recipe, base: Model | None = None) -> tuple[Network, Tokenizer | None]:
@@ -117,36 +172,3 @@ def starting_network(recipe: Recipe, base: Model | None = None) -> tuple[Network
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return network, tokenizer
-
-
-def _depends_on(stage: Stage, recipe: Recipe) -> list[Stage]:
-    """The earlier stages that train a part which this one uses."""
-    uses = {*stage.parts, *(m for source in stage.sources for m in source.modalities)}
-    earlier = recipe.stages[: recipe.stages.index(stage)]
-    return [other for other in earlier if stage.compose or uses & set(other.parts)]
-
-
-def _checkpoints(recipe: Recipe, origin: list[Any], work: Path) -> dict[str, Path]:
-    """Each stage's file, named for all that shapes it, so a changed recipe trains again."""
-    apart = ("name", "calibration", "stages", "front_ends", "aspects", "wheel")
-    shape = {k: v for k, v in msgspec.to_builtins(recipe).items() if k not in apart}
-    paths: dict[str, Path] = {}
-    for stage in recipe.stages:
-        used = {*stage.parts, *(m for source in stage.sources for m in source.modalities)}
-        parts: list[Any] = [
-            (s, m in recipe.wheel) for m, s in recipe.front_ends.items() if m in used
-        ]
-        parts += [recipe.aspects] * ("aspects" in used)
-        before = [paths[earlier.name].name for earlier in _depends_on(stage, recipe)]
-        digest = hashlib.sha256(msgspec.json.encode([shape, parts, stage, before, origin]))
-        paths[stage.name] = work / f"{stage.name}-{digest.hexdigest()[:8]}.pt"
-    return paths
-
-
-def _texts(stage: Stage, library: Library) -> list[str]:
-    texts = []
-    for source in stage.sources:
-        dialogues = library.corpus(source, "train").dialogues
-        found = [u.text for dialogue in dialogues for u in dialogue if u.text]
-        texts += random.sample(found, min(len(found), source.turns or len(found)))
-    return random.sample(texts, min(len(texts), _PRUNING_TEXTS))

@@ -11,7 +11,6 @@ import torch
 from models.evaluation.measures import measure
 from models.recipe import Recipe, Stage
 from models.training.answers import answered
-from models.training.base import keep_answers
 from models.training.compose import Composer
 from models.training.examples import Dialogues, Library
 from models.training.forward import Forward
@@ -28,24 +27,29 @@ Weights = dict[str, dict[str, torch.Tensor]]
 
 
 def train_stage(
-    stage: Stage, recipe: Recipe, forward: Forward, library: Library, path: Path
+    stage: Stage,
+    recipe: Recipe,
+    forward: Forward,
+    library: Library,
+    taught: list[Dialogues],
+    path: Path,
 ) -> None:
-    """Saves a checkpoint: the best weights of the stage's parts, and what each head was taught.
+    """Learns each source's examples, and saves the best weights and what each head was taught.
 
-    Until then, each epoch's end is kept beside it, and an interrupted stage goes on from there.
+    Until then, each epoch's end is kept beside `path`, and an interrupted stage goes on from there.
     """
     torch.manual_seed(recipe.seed + stage.seed)
-    forward.learn(stage.parts)
-    course = _Course(stage, recipe, forward, library)
-    loss = Loss(stage, recipe.width, course.tags).to(forward.device)
+    course = _Course(stage, recipe, forward, library, taught)
+    loss = Loss(stage, recipe.width, course.sizes).to(forward.device)
     optimiser, unfinished = _optimiser(stage, forward.network, loss), path.with_suffix(".epoch")
-    state: dict[str, Any] = {"epochs": 0, "best": -np.inf, "taught": set()}
+    live = _learning(forward.network, stage.parts)
+    state: dict[str, Any] = {"epochs": 0, "best": -np.inf, "taught": set(), "mean": _copy(live)}
     if unfinished.exists():
-        state = torch.load(unfinished, "cpu")
+        state = torch.load(unfinished, forward.device)
         load_weights(forward.network, state["latest"])
         loss.load_state_dict(state["loss"])
         optimiser.load_state_dict(state["optimiser"])
-        torch.set_rng_state(state["random"])
+        torch.set_rng_state(state["random"].cpu())
         log.info("%s: resuming after epoch %d", stage.name, state["epochs"])
     for epoch in range(stage.epochs):
         started, steps, total = time.monotonic(), course.epoch(epoch), 0.0
@@ -56,15 +60,18 @@ def train_stage(
         for step, batch in enumerate(with_progress(steps, title)):
             outputs = forward(batch, training=True, fuse="fusion" in stage.parts)
             total += _step(optimiser, loss(outputs), (epoch + step / len(steps)) / stage.epochs)
+            _follow(state["mean"], live, 1 / min(stage.average, epoch * len(steps) + step + 1))
             if "fusion" in stage.parts:
                 examples = outputs.examples
                 state["taught"] |= {(h, combination(e.inputs)) for e in examples for h in e.targets}
+        state |= {"epochs": epoch + 1, "latest": _copy(live)}
+        load_weights(forward.network, state["mean"])
         merit, scores = course.examine()
+        load_weights(forward.network, state["latest"])
         seconds = time.monotonic() - started
         log.info("%s: loss %.3f, dev %s (%.0f s)", title, total / len(steps), scores, seconds)
-        state |= {"epochs": epoch + 1, "latest": _learnt(forward.network, stage.parts)}
         if merit >= state["best"]:
-            state |= {"best": merit, "weights": state["latest"]}
+            state |= {"best": merit, "weights": _copy(state["mean"])}
         state |= {"loss": loss.state_dict(), "optimiser": optimiser.state_dict()}
         save_whole(state | {"random": torch.get_rng_state()}, unfinished)
     save_whole({"weights": state["weights"], "taught": sorted(state["taught"])}, path)
@@ -76,11 +83,11 @@ def load_weights(network: torch.nn.ModuleDict, weights: Weights) -> None:
         network[part].load_state_dict(network[part].state_dict() | learnt)
 
 
-def _learnt(network: torch.nn.ModuleDict, parts: tuple[str, ...]) -> Weights:
-    """A copy of the parts' state, without the weights that never move."""
+def _learning(network: torch.nn.ModuleDict, parts: tuple[str, ...]) -> Weights:
+    """The parts' state, without the weights that never move."""
     return {
         part: {
-            name: value.detach().clone()
+            name: value.detach()
             for name, value in network[part].state_dict(keep_vars=True).items()
             if value.requires_grad or not isinstance(value, torch.nn.Parameter)
         }
@@ -88,17 +95,32 @@ def _learnt(network: torch.nn.ModuleDict, parts: tuple[str, ...]) -> Weights:
     }
 
 
+def _copy(weights: Weights) -> Weights:
+    return {part: {k: v.clone() for k, v in state.items()} for part, state in weights.items()}
+
+
+def _follow(mean: Weights, live: Weights, share: float) -> None:
+    for part, state in live.items():
+        for name, value in state.items():
+            if value.is_floating_point():
+                mean[part][name].lerp_(value, share)
+
+
 class _Course:
     """A stage's data: each epoch's batches, and the dev sets."""
 
-    def __init__(self, stage: Stage, recipe: Recipe, forward: Forward, library: Library) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        recipe: Recipe,
+        forward: Forward,
+        library: Library,
+        taught: list[Dialogues],
+    ) -> None:
         self._stage, self._recipe, self._forward = stage, recipe, forward
         self._random = random = np.random.default_rng(recipe.seed + stage.seed)
-        taught = [library.examples(source, "train") for source in stage.sources]
         examples = [example for dialogues in taught for turns in dialogues for example in turns]
-        self.tags = max(len(example.targets.get("tags", ())) for example in examples)
-        for dialogues in taught if recipe.base and recipe.base.fusion else ():
-            keep_answers(recipe, forward, dialogues)
+        self.sizes = {name: len(target) for e in examples for name, target in e.targets.items()}
         self._samplers = [
             Sampler(*both, random) for both in zip(stage.sources, taught, strict=True)
         ]

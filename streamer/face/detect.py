@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.face import SIZE
+from streamer.face.follow import Face, face_at, grey_square, shrunk
 from streamer.face.pictures import ALREADY_CROPPED, Picture
 
 _INPUT = 128
@@ -28,13 +27,6 @@ def _anchor_centres() -> NDArray[np.float64]:
 _ANCHORS = _anchor_centres()
 
 
-class Face(NamedTuple):
-    x: float  # the centre and the side of its square, in the picture's pixels
-    y: float
-    side: float
-    crop: NDArray[np.uint8]  # (SIZE, SIZE)
-
-
 class FaceDetector:
     def __init__(self, path: Path) -> None:
         self._network = cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
@@ -43,25 +35,28 @@ class FaceDetector:
         height, width = picture.shape[:2]
         if max(height, width) <= ALREADY_CROPPED:
             return [Face(width / 2, height / 2, width, grey_square(picture))]
-        boxes = np.concatenate([self._boxes(picture, *tile) for tile in _tiles(height, width)])
+        # Overlapping squares. One letterboxed pass over a wide frame would miss the smaller faces.
+        shorter, longer = sorted((height, width))
+        scale = (shorter if 1.15 < longer / shorter < 4 else longer) / _INPUT
+        small = shrunk(picture, *(max(1, round(pixels / scale)) for pixels in (width, height)))
+        boxes = np.concatenate([self._boxes(small, *corner) for corner in _corners(small)])
+        boxes[:, :3] *= scale
         faces = []
         while len(boxes):
             # Many anchors, and two tiles, see one face: their weighted mean is steadier than any.
             best = boxes[boxes[:, 3].argmax()]
             same = np.abs(boxes[:, :2] - best[:2]).max(axis=1) <= best[2] / 2
             x, y, side = np.average(boxes[same, :3], axis=0, weights=boxes[same, 3] ** 2)
-            y, side = y - side * _CROP_RAISE, max(2, round(side * _CROP_SCALE))
-            crop = cv2.getRectSubPix(picture, (side, side), (x, y))
-            faces.append(Face(x, y, side, grey_square(np.asarray(crop, np.uint8))))
+            y, side = float(y - side * _CROP_RAISE), max(2, round(side * _CROP_SCALE))
+            faces.append(face_at(picture, float(x), y, side))
             boxes = boxes[~same]
         return faces
 
-    def _boxes(self, picture: Picture, top: int, left: int, side: int) -> NDArray[np.float64]:
+    def _boxes(self, small: Picture, top: int, left: int) -> NDArray[np.float64]:
         """Rows of x, y, side and logit for the faces in one square of the picture."""
-        tile, scale = picture[top : top + side, left : left + side], side / _INPUT
-        size = [max(1, round(pixels / scale)) for pixels in tile.shape[1::-1]]
+        tile = small[top : top + _INPUT, left : left + _INPUT]
         square = np.zeros((_INPUT, _INPUT, 3), np.uint8)
-        square[: size[1], : size[0]] = _shrunk(tile, *size)
+        square[: tile.shape[0], : tile.shape[1]] = tile
         self._network.setInput(
             cv2.dnn.blobFromImage(square, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
         )
@@ -69,23 +64,13 @@ class FaceDetector:
             out[0] for out in self._network.forward(["regressors", "classificators"])
         )
         found = (logits[:, 0] >= _MIN_LOGIT) & (offsets[:, 2] > 0)
-        centres = (offsets[found, :2] + _ANCHORS[found]) * scale + (left, top)
-        return np.column_stack([centres, offsets[found, 2] * scale, logits[found]])
+        centres = offsets[found, :2] + _ANCHORS[found] + (left, top)
+        return np.column_stack([centres, offsets[found, 2], logits[found]])
 
 
-def _tiles(height: int, width: int) -> Iterator[tuple[int, int, int]]:
-    """Overlapping squares. One letterboxed pass over a wide frame would miss the smaller faces."""
-    side, longer = min(height, width), max(height, width)
-    if not 1.15 < longer / side < 4:
-        yield 0, 0, longer
-        return
-    for shift in np.linspace(0, longer - side, int(np.ceil(2 * longer / side - 1))).astype(int):
-        yield (0, shift, side) if width > height else (shift, 0, side)
-
-
-def _shrunk(picture: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
-    return np.asarray(cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def grey_square(picture: Picture) -> NDArray[np.uint8]:
-    return _shrunk(np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8), SIZE, SIZE)
+def _corners(small: Picture) -> Iterator[tuple[int, int]]:
+    """The top and left of each square."""
+    height, width = small.shape[:2]
+    longer = max(height, width)
+    for shift in np.linspace(0, longer - _INPUT, int(np.ceil(2 * longer / _INPUT - 1))).astype(int):
+        yield (0, shift) if width > height else (shift, 0)

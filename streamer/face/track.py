@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from streamer.face import MAX_FACES_PER_TURN, SIZE, slot
 
 if TYPE_CHECKING:  # OpenCV is slow to import, and most calls have no video
-    from streamer.face.detect import Face, FaceDetector
+    from streamer.face.detect import FaceDetector
+    from streamer.face.follow import Face
     from streamer.face.pictures import Picture
 
+_DETECT_EVERY_S = 2  # at the least, so that a newcomer is seen
 _MOUTH = np.s_[:, SIZE * 5 // 8 : SIZE * 15 // 16, SIZE // 4 : SIZE * 3 // 4]
 _EYES = np.s_[:, SIZE // 4 : SIZE * 9 // 16, SIZE // 4 : SIZE * 3 // 4]
 
@@ -19,6 +21,8 @@ _EYES = np.s_[:, SIZE // 4 : SIZE * 9 // 16, SIZE // 4 : SIZE * 3 // 4]
 class FaceState(Struct):
     last_slot: int = -1
     frames: list[tuple[float, str | None]] = []  # the time and source of those with a face
+    detected: float = 0  # when the detector last ran
+    followed: dict[float, list[tuple[float, float, int]]] = {}  # the squares found without it
 
 
 class FaceTrack:
@@ -35,7 +39,11 @@ class FaceTrack:
         if not self.wants(time):
             return False
         self.state.last_slot = slot(time)
-        if faces := self._detector.faces(picture):
+        if faces := self._follow(time, picture):
+            self.state.followed[time] = [face[:3] for face in faces]
+        else:
+            faces, self.state.detected = self._detector.faces(picture), time
+        if faces:
             self._faces[time] = faces
             self.state.frames.append((time, source))
         return bool(faces)
@@ -45,21 +53,43 @@ class FaceTrack:
 
     def refill(self, time: float, picture: "Picture") -> None:
         """Takes in again, after a restore, a frame that the snapshot had already seen."""
+        from streamer.face.follow import face_at
+
         if time not in self._faces and any(time == kept for kept, _ in self.state.frames):
-            self._faces[time] = self._detector.faces(picture)
+            followed = [face_at(picture, *square) for square in self.state.followed.get(time, ())]
+            self._faces[time] = followed or self._detector.faces(picture)
 
     def forget(self, before: float) -> None:
         while self.state.frames and self.state.frames[0][0] < before:
-            self._faces.pop(self.state.frames.pop(0)[0], None)
+            time, _ = self.state.frames.pop(0)
+            self._faces.pop(time, None)
+            self.state.followed.pop(time, None)
 
-    def between(self, start: float, end: float) -> NDArray[np.uint8] | None:
-        """The speaker's face through this stretch, (faces, SIZE, SIZE), or None."""
-        people = _people([faces for time, faces in self._faces.items() if start <= time <= end])
-        if not people:
-            return None
+    def between(self, start: float, end: float, since: float = 0) -> NDArray[np.uint8] | None:
+        """The speaker's face through this stretch, (faces, SIZE, SIZE), or None.
+
+        With a later `since`, the whole stretch shows who speaks, and only faces after it are given.
+        """
+        frames = {time: faces for time, faces in self._faces.items() if start <= time <= end}
+        people = _people(list(frames.values())) or [[]]
         speaker = max(people, key=_speaking) if len(people) > 1 else people[0]
+        if since > start:
+            new = {id(face) for time, faces in frames.items() if time > since for face in faces}
+            speaker = [face for face in speaker if id(face) in new]
+        if not speaker:
+            return None
         picks = np.linspace(0, len(speaker) - 1, min(len(speaker), MAX_FACES_PER_TURN))
         return np.stack([speaker[round(pick)].crop for pick in picks])
+
+    def _follow(self, time: float, picture: "Picture") -> "list[Face]":
+        """The faces that the detector last saw, if it saw them lately and all are still there."""
+        from streamer.face.follow import followed
+        from streamer.face.pictures import ALREADY_CROPPED
+
+        if time >= self.state.detected + _DETECT_EVERY_S or max(picture.shape) <= ALREADY_CROPPED:
+            return []
+        found = [followed(face, picture) for face in self._faces.get(self.state.detected, ())]
+        return [face for face in found if face] if all(found) else []
 
 
 def _people(frames: "list[list[Face]]") -> "list[list[Face]]":

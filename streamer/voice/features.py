@@ -1,5 +1,6 @@
 """Log-mel frames on the scale that Whisper's encoder expects, in training and in serving."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -18,14 +19,17 @@ _FLOOR = 1e-5  # hides how clean the line is, which says nothing about the speak
 
 @cache
 def _filterbank(count: int) -> NDArray[np.float32]:
-    """Slaney's filters up to 8 kHz, as (frequency bins, count); those above 4 kHz stay empty."""
+    """Slaney's filters up to 8 kHz, as (2 × frequency bins, count): a row for each bin's two parts.
+
+    Those above 4 kHz stay empty.
+    """
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(8) / step, count + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
     low, middle, high = edges[:-2], edges[1:-1], edges[2:]
     hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)[:, None]
     triangles = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
-    return np.asarray(triangles.clip(0) * 2 / (high - low), np.float32)
+    return np.asarray(triangles.clip(0) * 2 / (high - low), np.float32).repeat(2, axis=0)
 
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
@@ -34,15 +38,19 @@ _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 def mel_power(samples: NDArray[np.float32], mels: int = MELS) -> NDArray[np.float32]:
     """(frames, mels), a frame for each whole window."""
     spectrum = np.fft.rfft(sliding_window_view(samples, WINDOW)[::HOP] * _HANN)
-    return np.asarray((spectrum.real**2 + spectrum.imag**2) @ _filterbank(mels))
+    return np.asarray(np.square(spectrum.view(spectrum.real.dtype)) @ _filterbank(mels))
 
 
 def log_mel(samples: NDArray[np.int16] | NDArray[np.float32]) -> NDArray[np.float32]:
     """(frames, MELS) at 100 frames a second, at one loudness and without the quiet at each end."""
-    shortfall = max(0, WINDOW + _MIN_FRAMES * HOP - len(samples))
-    mel = mel_power(np.pad(samples.astype(np.float32), (0, shortfall)))
+    padded = np.zeros(max(len(samples), WINDOW + _MIN_FRAMES * HOP), np.float32)
+    padded[: len(samples)] = samples
+    mel = mel_power(padded)
     energy = mel.sum(axis=1)
     level = np.sort(energy)[-max(1, len(energy) // 10) :].mean()
     heard = np.flatnonzero(energy >= level * _QUIET)
     mel = mel[max(0, heard[0] - _MARGIN_FRAMES) : heard[-1] + 1 + _MARGIN_FRAMES]
-    return np.asarray((np.log10(mel * (10 / (level + 1e-9)) + _FLOOR) + 4) / 4, np.float32)
+    # The natural logarithm is several times quicker than the decimal one.
+    return np.asarray(
+        np.log(mel * (10 / (level + 1e-9)) + _FLOOR) * (0.25 / math.log(10)) + 1, np.float32
+    )

@@ -2,8 +2,10 @@
 
 import copy
 import json
+import re
 import shutil
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -17,6 +19,13 @@ from models.training.run import Training, starting_network
 from streamer import Engine, Model, MoodlineError, Options
 from tests.calls import run, says
 from tests.models import corpus_files
+
+QUICK = (
+    "stages.0.epochs=40",
+    "stages.0.batch=8",
+    "stages.0.learning_rate=5e-3",
+    "stages.0.front_end_learning_rate=3e-3",
+)
 
 
 def test_the_exported_bundle_gives_what_the_trainer_gave(tiny, detectors, tmp_path):
@@ -47,13 +56,7 @@ def test_the_exported_bundle_gives_what_the_trainer_gave(tiny, detectors, tmp_pa
 def test_training_learns_and_never_opens_the_test_split(tiny, detectors, tmp_path):
     data = corpus_files.meld(tmp_path / "meld", clips=False)
     (data / "test_sent_emo.csv").unlink()
-    quick = (
-        "stages.0.epochs=40",
-        "stages.0.batch=8",
-        "stages.0.learning_rate=5e-3",
-        "stages.0.front_end_learning_rate=3e-3",
-    )
-    recipe = load_recipe("meld", (*tiny, *quick))
+    recipe = load_recipe("meld", (*tiny, *QUICK))
     Training(recipe, data, tmp_path / "work", detectors).export(tmp_path / "out")
     model = Model(tmp_path / "out")
     assert model.modalities == ("text",)  # it never saw the others
@@ -82,7 +85,32 @@ def test_the_iemocap_recipe_trains_resumes_and_is_evaluated_as_trained(tiny, moo
     assert "test is session 3" in report["protocol"]
 
 
-def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detectors, tmp_path):
+def shortened(name, *settings):
+    """A built-in recipe with one short epoch a stage."""
+    short = []
+    for n, stage in enumerate(load_recipe(name).stages):
+        short += [
+            f"stages.{n}.sources.{k}.turns=400" for k, s in enumerate(stage.sources) if s.turns
+        ]
+        short.append(f"stages.{n}.epochs=1")
+    return load_recipe(name, (*short, "aspects={shared=1,layers=1}", *settings))
+
+
+def saved(recipe, path):
+    def toml(value):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key} = {toml(item)}" for key, item in value.items()) + "}"
+        is_list = isinstance(value, list | tuple)
+        return f"[{', '.join(map(toml, value))}]" if is_list else json.dumps(value)
+
+    table = msgspec.to_builtins(recipe)
+    path.write_text("\n".join(f"{key} = {toml(value)}" for key, value in table.items()))
+    return path
+
+
+def test_the_default_and_its_teacher_learn_every_head_from_separate_corpora(
+    tiny, detectors, tmp_path, caplog
+):
     corpus_files.meld(tmp_path / "meld", clips=False)
     corpus_files.crema_d(tmp_path / "crema-d")
     shutil.copytree(tmp_path / "crema-d/AudioWAV", tmp_path / "level-speech")
@@ -93,31 +121,56 @@ def test_the_default_recipe_teaches_every_head_from_separate_corpora(tiny, detec
         tmp_path / "emobank/emobank.csv", "id,split,V,A,D,text\na,train,4,3,3,Nice\n"
     )
     corpus_files.mams(tmp_path / "mams")
-    short = ["stages.0.prune=48", "stages.1.prune=32", "aspects={shared=1,layers=1}"]
-    for n, stage in enumerate(load_recipe("default").stages):
-        short += [
-            f"stages.{n}.sources.{k}.turns=700" for k, s in enumerate(stage.sources) if s.turns
-        ]
-        short.append(f"stages.{n}.epochs=1")
-    recipe = load_recipe("default", (*tiny, *short))
-    Training(recipe, tmp_path, tmp_path / "work", detectors).export(tmp_path / "out")
-    heads = Model(tmp_path / "out").manifest.heads
-    assert len(heads["emotion"]) == len(heads["frustration"]) == 7
-    assert heads["valence"] and all("text" in combination for combination in heads["valence"])
-    engine = Engine(Model(tmp_path / "out"), Options(aspects=("soup",)))
-    assert [found.aspect for found in engine.process([says("Nice soup")])[0].aspects] == ["soup"]
+    large = shortened("large", *tiny, "front_ends.text.frozen=1", "front_ends.audio.frozen=1")
+    teacher = saved(large, tmp_path / "teacher.toml")
+    taught = [n for n, stage in enumerate(load_recipe("default").stages) if stage.teacher]
+    narrower = ["stages.0.prune=48", "stages.1.prune=32", "stages.1.prune_heads=1"]
+    default = shortened(
+        "default", *tiny, *narrower, *(f"stages.{n}.teacher.recipe={teacher}" for n in taught)
+    )
+    caplog.set_level("INFO")
+    for recipe in (default, large):
+        caplog.clear()
+        Training(recipe, tmp_path, tmp_path / "work", detectors).export(tmp_path / recipe.name)
+        heads = (model := Model(tmp_path / recipe.name)).manifest.heads
+        assert len(heads["emotion"]) == len(heads["frustration"]) == 7
+        assert heads["valence"] and all("text" in combination for combination in heads["valence"])
+        (result,) = Engine(model, Options(aspects=("soup",))).process([says("Nice soup")])
+        assert [found.aspect for found in result.aspects] == ["soup"]
+    assert re.findall(r"(\w+): already trained", caplog.text) == ["text", "voice"]
 
 
-def test_pruning_keeps_the_output_when_units_are_redundant(tiny):
+def test_a_student_learns_what_its_teacher_says_and_not_the_labels(tiny, detectors, tmp_path):
+    """The teacher's copy of the corpus is the same, but it was taught before the labels moved."""
+    data = corpus_files.meld(tmp_path / "meld", clips=False)
+    teacher = saved(load_recipe("meld", (*tiny, *QUICK)), tmp_path / "teacher.toml")
+    stage = load_recipe(str(teacher)).stages[0].name
+    Training(load_recipe(str(teacher)), data, tmp_path / "work", detectors)
+    table, names = data / "train_sent_emo.csv", "|".join(corpus_files.LINES)
+    table.write_text(re.sub(f",({names}),", ",fear,", table.read_text("utf-8")), "utf-8")
+    taught = (
+        f"stages.0.teacher={{recipe='{teacher}',stage='{stage}'}}",
+        "stages.0.sources.0.distil=0.9",
+    )
+    student = load_recipe(str(teacher), taught)
+    assert Training(student, data, tmp_path / "work", detectors).score("dev")["accuracy"] == 1
+
+
+@pytest.mark.parametrize("redundant", ["units", "heads"])
+def test_pruning_keeps_the_output_when_some_are_redundant(tiny, redundant):
     network, _ = starting_network(load_recipe("meld", tiny))
     front_end, tokens = network["text"].front_end.eval(), torch.randint(5, 60, (20, 30))
+    sizes = (40, None) if redundant == "units" else (None, 1)
     with torch.no_grad():
         for layer in front_end.layers:
             layer.intermediate.dense.weight.copy_(torch.randn(32, 32).repeat(3, 1))
+            layer.attention.self.value.weight.copy_(torch.randn(32, 32))[:16] = 0
         before = front_end(tokens, torch.full((20,), 30))[0]
-        narrow(merely_cut := copy.deepcopy(front_end), 40, [])
-        narrow(front_end, 40, tokens.tolist())
-        assert front_end.layers[0].output.dense.weight.shape == (32, 40)
+        narrow(merely_cut := copy.deepcopy(front_end), [], *sizes)
+        narrow(front_end, tokens, *sizes)
+        first = front_end.layers[0]
+        widths = first.output.dense.weight.shape[1], first.attention.output.dense.weight.shape[1]
+        assert widths == ((40, 32) if redundant == "units" else (96, 16))
         refitted, cut = (
             (narrowed(tokens, torch.full((20,), 30))[0] - before).abs().mean()
             for narrowed in (front_end, merely_cut)
@@ -132,6 +185,7 @@ def test_pruning_keeps_the_output_when_units_are_redundant(tiny):
         ("widht=8", "widht"),
         ("stages.0.parts=['text']", "exactly these parts"),
         ("front_ends.text={}", "needs `pretrained`"),
+        ("stages.0.sources.0.distil=0.5", "`teacher` and `distil`"),
         ("stages.0.curriculum=2", "curriculum needs objects"),
     ],
 )

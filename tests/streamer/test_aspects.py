@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from streamer import Engine, Model, MoodlineError, Options
 from streamer.aspects import pattern
-from streamer.parts import BatchedParts
+from streamer.parts import GpuParts
 from streamer.quadrant import quadrant
 from streamer.runtime import CPU
 from tests.calls import says
@@ -59,7 +59,7 @@ def test_asking_for_aspects_changes_no_other_score(new_engine):
 
 def test_widened_padded_batches_give_the_same_aspects(model):
     batched = Model()
-    batched.parts = BatchedParts(batched.bundle, CPU)
+    batched.parts = GpuParts(batched.bundle, CPU)
     options = Options(aspects=("engineer", "price"))
     ours, theirs = (Engine(m, options).process([says(MIXED)])[0] for m in (batched, model))
     assert ours.aspects == theirs.aspects

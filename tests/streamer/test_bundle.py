@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,12 +7,14 @@ import sys
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.quantization import quantize_dynamic
 
 from streamer import BundleError, Engine, Model, runtime
 from streamer.bundle import DEFAULT
 from streamer.errors import DeviceError
-from streamer.parts import BatchedParts
-from streamer.widening import widened
+from streamer.graph_writer import FLOAT, GraphWriter
+from streamer.int8 import widened
+from streamer.parts import GpuParts
 from tests.calls import chunks, frames, in_order, run, turns
 
 
@@ -59,8 +62,33 @@ def test_the_library_works_beside_a_users_models_py_and_loads_nothing_heavy(tmp_
 
 @pytest.mark.parametrize("part", ["text", "audio"])
 def test_widening_leaves_no_integer_product(part):
-    graph = onnx.load_from_string(widened(DEFAULT / f"{part}.onnx")).graph
-    assert not {"MatMulInteger", "DynamicQuantizeLinear"} & {node.op_type for node in graph.node}
+    path = DEFAULT / f"{part}.onnx"
+    stored, wide = (
+        [node for node in model.graph.node if re.search("Integer|^(Dynamic)?Quant", node.op_type)]
+        for model in (onnx.load(path), widened(path, np.float16))
+    )
+    assert stored and not wide
+
+
+def test_a_part_from_before_scales_were_fixed_is_widened_too(tmp_path):
+    graph, draw = GraphWriter(), np.random.default_rng(0)
+    matrix, x = draw.normal(size=(2, 8, 8)).astype(np.float32)
+    graph.op("MatMul", "x", matrix, outputs=["y"], name="product")
+    (path := tmp_path / "part.onnx").write_bytes(graph.finished({"x": FLOAT}, ["y"]))
+    quantize_dynamic(path, path, per_channel=True, reduce_range=True)
+    model = widened(path, np.float32)
+    assert {node.op_type for node in model.graph.node} == {"Cast", "MatMul"}
+    (y,) = runtime.open_session(model.SerializeToString()).run(None, {"x": x})
+    assert y == pytest.approx(x @ matrix, abs=0.15)
+
+
+def test_a_bundle_from_before_scales_were_fixed_reads_each_turn_alone(tmp_path, monkeypatch):
+    edit_manifest(shutil.copytree(DEFAULT, tmp_path / "old"), fixed_scales=False)
+    parts, sizes = Model(tmp_path / "old").parts, []
+    call = parts._call
+    monkeypatch.setattr(parts, "_call", lambda *a: sizes.append(len(a[1][0])) or call(*a))
+    parts.encode("text", [np.array([101, 999, 102])] * 3)
+    assert sizes == [1, 1, 1]
 
 
 @pytest.mark.parametrize("provider", [runtime.CPU, runtime.CUDA])
@@ -68,7 +96,7 @@ def test_widened_padded_batches_agree_with_int8_alone(new_engine, detectors, pro
     if provider not in runtime.onnxruntime.get_available_providers():
         pytest.skip("needs a GPU and onnxruntime-gpu")
     batched = Model(device="cuda" if provider == runtime.CUDA else "cpu")
-    batched.parts = BatchedParts(batched.bundle, provider)
+    batched.parts = GpuParts(batched.bundle, provider)
     events = in_order(chunks(8000, until=18), turns(), frames(6, 7.5))
     both = (run(engine, events) for engine in (new_engine(), Engine(batched, detectors=detectors)))
     scores = [

@@ -52,6 +52,31 @@ def test_the_face_whose_mouth_moves_is_the_speakers(detectors, speaker):
     assert np.abs(np.diff(mouths)).min() > 10
 
 
+def scene(left):
+    picture = np.full((360, 720, 3), 90, np.uint8)
+    picture[40:320, left : left + 280] = portrait()
+    return picture
+
+
+def test_a_face_is_followed_as_it_drifts_and_found_again_after_a_cut(detectors):
+    track, places = FaceTrack(FaceState(), detectors.face), [20, 26, 32, 420, 416]
+    for step, left in enumerate(places):
+        assert track.add(step / 3, scene(left))
+    assert list(track.state.followed) == [1 / 3, 2 / 3, 4 / 3]
+    for crop, left in zip(track.between(0, 2), places, strict=True):
+        (detected,) = detectors.face.faces(scene(left))
+        assert np.corrcoef(crop.ravel(), detected.crop.ravel())[0, 1] > 0.85
+    assert not track.add(5 / 3, np.full((90, 120, 3), 90, np.uint8))  # the camera is covered
+
+
+def test_a_second_person_is_seen_within_two_seconds(detectors):
+    track, both = FaceTrack(FaceState(), detectors.face), scene(20)
+    both[40:320, 420:700] = portrait()
+    for step in range(8):
+        track.add(step / 3, both if step else scene(20))
+    assert len(track.state.followed[7 / 3]) == 2
+
+
 def test_a_clip_is_read_like_frames(new_engine):
     clip = replace(frames(6, 7)[0], encoding="mp4", data=recording("mp4", seconds_of_video=3))
     (result,) = finals(run(new_engine(), [clip, WORDS]))

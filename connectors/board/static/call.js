@@ -4,7 +4,6 @@ import { details } from "./list.js";
 
 const SENSES = { text: "Words", audio: "Voice", video: "Face" };
 const SKIPPED = { agent: "not read for agents", language: "in another language", overload: "skipped under load" };
-const TONES = { anger: "high", disgust: "high", fear: "raised", sadness: "raised", joy: "calm" };
 
 export class CallView {
   key = null;
@@ -84,6 +83,12 @@ export class CallView {
   }
 }
 
+function emotionPill({ emotion, confidence }) {
+  const pill = make("span", "pill plain", `${emotion} ${percent(confidence)}`);
+  pill.dataset.emotion = emotion;
+  return pill;
+}
+
 function drawTurn(element, turn) {
   const senses = Object.entries(SENSES).flatMap(([modality, name]) => {
     const [read, why] = [turn.modalities[modality], turn.skipped?.[modality]];
@@ -99,7 +104,7 @@ function drawTurn(element, turn) {
       "",
       make("strong", "", turn.speaker),
       turn.start != null && make("span", "soft", clock(turn.start)),
-      turn.emotion && make("span", `pill ${TONES[turn.emotion] ?? "plain"}`, `${turn.emotion} ${percent(turn.confidence)}`),
+      turn.emotion && emotionPill(turn),
       turn.frustration >= 0.3 && make("span", `pill ${toneOf(turn.frustration)}`, `frustration ${percent(turn.frustration)}`),
       !turn.final && make("span", "soft", "provisional"),
     ),

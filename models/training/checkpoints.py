@@ -1,0 +1,67 @@
+"""Which stages a stage needs, and the file that each is kept in."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from models.network.graph import layer_source
+from models.recipe import Recipe, Stage, Teacher, load_recipe
+from streamer import MoodlineError
+
+
+def stages_for(recipe: Recipe, only: str | None) -> list[Stage]:
+    """All the stages, or one and those that it builds on."""
+    if only and only not in (names := [stage.name for stage in recipe.stages]):
+        raise MoodlineError(f"no stage {only}: choose from {', '.join(names)}")
+    needed = {stage.name for stage in recipe.stages if not only or stage.name == only}
+    for stage in reversed(recipe.stages):
+        if stage.name in needed:
+            needed |= {earlier.name for earlier in _depends_on(stage, recipe)}
+    return [stage for stage in recipe.stages if stage.name in needed]
+
+
+def checkpoint_paths(recipe: Recipe, origin: list[Any], work: Path) -> dict[str, Path]:
+    """Each stage's file, named for all that shapes it, so a changed recipe trains again."""
+    apart = ("name", "calibration", "stages", "front_ends", "aspects", "wheel")
+    shape = {k: v for k, v in msgspec.to_builtins(recipe).items() if k not in apart}
+    # A layer's author is likely to be editing it.
+    code = [layer_source(recipe.graph_layer)] if recipe.graph_layer else []
+    paths: dict[str, Path] = {}
+    for stage in recipe.stages:
+        used = _uses(stage)
+        parts: list[Any] = [
+            (s, m in recipe.wheel) for m, s in recipe.front_ends.items() if m in used
+        ]
+        parts += [recipe.aspects] * ("aspects" in used)
+        before = [paths[earlier.name].name for earlier in _depends_on(stage, recipe)]
+        if stage.teacher:
+            before.append(teacher_path(stage.teacher, recipe, origin, work).name)
+        digest = hashlib.sha256(msgspec.json.encode([shape, parts, stage, before, origin + code]))
+        paths[stage.name] = work / f"{stage.name}-{digest.hexdigest()[:8]}.pt"
+    return paths
+
+
+def teacher_path(teacher: Teacher, student: Recipe, origin: list[Any], work: Path) -> Path:
+    recipe = teacher_recipe(teacher, student)
+    return checkpoint_paths(recipe, origin, work)[stages_for(recipe, teacher.stage)[-1].name]
+
+
+def teacher_recipe(teacher: Teacher, student: Recipe) -> Recipe:
+    recipe = load_recipe(teacher.recipe)
+    if any(stage.teacher for stage in recipe.stages):
+        raise MoodlineError(f"the teacher {teacher.recipe} cannot have a teacher of its own")
+    if recipe.emotions not in ((), student.emotions):
+        raise MoodlineError(f"the teacher {teacher.recipe} must list the same emotions, in order")
+    return msgspec.structs.replace(recipe, emotions=student.emotions)
+
+
+def _depends_on(stage: Stage, recipe: Recipe) -> list[Stage]:
+    """The earlier stages that train a part which this one uses."""
+    earlier = recipe.stages[: recipe.stages.index(stage)]
+    return [other for other in earlier if stage.compose or _uses(stage) & set(other.parts)]
+
+
+def _uses(stage: Stage) -> set[str]:
+    return {*stage.parts, *(m for source in stage.sources for m in source.modalities)}
