@@ -4,19 +4,16 @@ python -m benchmarks.board_latency [CALLS]
 """
 
 import asyncio
-import os
 import sys
 import time
-from pathlib import Path
 
 import aiohttp
 import msgspec
 import numpy as np
 
-from connectors.kafka.local_broker import free_port
+from benchmarks import rig
 from tests.calls import says, turns
 from tests.connectors.browser import chromium, chromium_path, opened
-from tests.connectors.kafka.harness import WorkerProcess, until
 
 SECONDS, TURN_S = 40, 4  # each call has a turn this often
 # Notes when each probe is first in the list, at the frame after the one that draws them.
@@ -63,14 +60,8 @@ async def measure(url: str, count: int) -> None:
 
 
 async def main(count: str = "500") -> None:
-    port = free_port()
-    options = (f"--port={port}", "--no-transcribe")
-    with WorkerProcess(None, Path(os.devnull), *options, name="serve") as gateway:
-        try:
-            await until(gateway.ready)
-            await measure(f"http://127.0.0.1:{port}", int(count))
-        finally:
-            gateway.terminate()
+    async with rig.gateway("--no-transcribe") as url:
+        await measure(url, int(count))
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ async def arrived(cluster: Cluster, starts: list[float]) -> tuple[float, list[fl
 
 async def measure(address: str, count: int, protocol: str) -> None:
     port, sends = free_port(), ticks(protocol)
-    async with rig.worker(address, "--port", str(port), name="serve") as (cluster, gateway):
+    async with rig.service(address, "--port", str(port), name="serve") as (cluster, gateway):
         await asyncio.sleep(5)  # while it makes its topics
         writers = [await dial(port, protocol, str(number)) for number in range(count)]
         used, began = rig.cpu_seconds(gateway), time.time()

@@ -37,7 +37,7 @@ def long_call() -> Iterator[list[Event]]:
 async def measure(address: str, title: str, groups: Iterator[list[Event]]) -> None:
     sizes = []
     async with (
-        rig.worker(address, "--no-provisional") as (cluster, worker),
+        rig.service(address, "--no-provisional") as (cluster, worker),
         watching(cluster) as results,
         sending(cluster) as sender,
     ):

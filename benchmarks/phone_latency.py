@@ -4,7 +4,6 @@ python -m benchmarks.phone_latency STEREO_RECORDING [CALLS...]
 """
 
 import asyncio
-import os
 import sys
 import time
 from pathlib import Path
@@ -12,10 +11,9 @@ from pathlib import Path
 import aiohttp
 import numpy as np
 
-from connectors.kafka.local_broker import free_port
+from benchmarks import rig
 from tests.calls import both_sides
 from tests.connectors.gateway.phones import twilio_messages
-from tests.connectors.kafka.harness import WorkerProcess, until
 
 
 async def call(client: aiohttp.ClientSession, sides: np.ndarray, name: str, wait_s: float) -> list:
@@ -42,15 +40,9 @@ async def call(client: aiohttp.ClientSession, sides: np.ndarray, name: str, wait
 
 
 async def measure(sides: np.ndarray, count: int) -> None:
-    port = free_port()
-    with WorkerProcess(None, Path(os.devnull), f"--port={port}", name="serve") as gateway:
-        try:
-            await until(gateway.ready)
-            async with aiohttp.ClientSession(f"http://127.0.0.1:{port}") as client:
-                calls = (call(client, sides, str(n), 7.3 * n / count) for n in range(count))
-                finals = [final for each in await asyncio.gather(*calls) for final in each]
-        finally:
-            gateway.terminate()
+    async with rig.gateway() as url, aiohttp.ClientSession(url) as client:
+        calls = (call(client, sides, str(n), 7.3 * n / count) for n in range(count))
+        finals = [final for each in await asyncio.gather(*calls) for final in each]
     median, p95, most = np.percentile([delay for delay, words in finals if words], [50, 95, 100])
     print(
         f"{count} calls, {len(finals)} finals, {sum(not words for _, words in finals)} wordless:",
