@@ -15,6 +15,7 @@ from connectors import embedded
 from connectors.demo import RECORDING, TRANSCRIPT
 from connectors.downloads import detectors_in
 from connectors.files import Source
+from connectors.items import Item
 from models.corpora import load_corpus
 from models.evaluation.replay import Replay
 from streamer import Delivery, Emotion, Engine, Model, Options
@@ -23,7 +24,7 @@ from tests.calls import finals
 MODEL, DETECTORS = Model(), detectors_in(None)
 
 
-def read(items: Iterable[embedded.Item]) -> list[Emotion]:
+def read(items: Iterable[Item]) -> list[Emotion]:
     engine = Engine(MODEL, Options(provisional=False), DETECTORS)
     return [final for results in embedded.replayed(engine, items) for final in finals(results)]
 

@@ -16,7 +16,7 @@ from benchmarks.rig import Way, timed
 
 DISTILROBERTA, ROBERTA = "distilbert/distilroberta-base", "FacebookAI/roberta-base"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"  # wav2vec2-base's network
-_SIZES = {"cpu": (1, 8, 32), "cuda": (64, 256)}
+_SIZES = {"cpu": (1, 8, 16), "cuda": (16, 64, 256)}
 
 torch.set_num_threads(1)
 transformers.logging.set_verbosity_error()
@@ -54,9 +54,8 @@ def wav2vec2(clips: list[np.ndarray], device: str = "cpu") -> Way:
 
 
 def _at_best_size(run, inputs: list, amount: float, device: str) -> Way:
-    trial = inputs if device == "cuda" else inputs[len(inputs) * 2 // 5 : len(inputs) * 3 // 5 + 1]
-    run(trial[:1], 1)
-    size = min(_SIZES[device], key=lambda size: timed(lambda: run(trial, size)))
+    run(inputs[:1], 1)
+    size = min(_SIZES[device], key=lambda size: timed(lambda: run(inputs, size)))
     return lambda: amount / timed(lambda: run(inputs, size))
 
 

@@ -27,6 +27,7 @@ from streamer.bundle import DEFAULT
 from tests.connectors.kafka.harness import WorkerProcess, send, until
 
 MEASURED, *OTHERS = sorted(os.sched_getaffinity(0))
+_PATIENCE_S = 600
 Rows = list[list[str]]
 Way = Callable[[], float]  # does the job once, and gives its rate
 
@@ -83,7 +84,7 @@ class Setting:
                     await asyncio.sleep(0.02)
                 return time.perf_counter() - started
 
-        return asyncio.run(run())
+        return asyncio.run(asyncio.wait_for(run(), _PATIENCE_S))
 
     def through_gateway(self, events: Sequence[Event]) -> float:
         """Seconds from the first message on a WebSocket to `serve` until each has its result."""
@@ -110,7 +111,7 @@ class Setting:
                 await writing
                 return time.perf_counter() - started
 
-        return asyncio.run(run())
+        return asyncio.run(asyncio.wait_for(run(), _PATIENCE_S))
 
 
 def timed(job: Callable[[], object]) -> float:

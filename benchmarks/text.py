@@ -13,7 +13,7 @@ from models.corpora import load_corpus
 from streamer import Engine, Model, Transcript
 from streamer.bundle import MODALITIES
 
-PEER_CHARACTERS = 12_000  # the peers read an even sample of about this much
+PEER_CHARACTERS = 9000  # the peers read an even sample of about this much
 # A corpus, how many turns, and how many of its own turns make one.
 INPUTS = {
     "10,000 MELD turns": ("meld", 10_000, 1),

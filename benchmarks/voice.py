@@ -61,6 +61,7 @@ def peer(clips: list[np.ndarray], seconds: float, device: str = "cpu") -> Way:
 
 def rates(setting: Setting, sound: np.ndarray, address: str, path: Path) -> dict[str, float]:
     rig.pin([rig.MEASURED])
+    sound = np.pad(sound, (0, RATE))  # or the last turn would wait for a timer
     model, seconds, events = setting.model, len(sound) / RATE, as_events(sound, path)
     clips = spoken(model, events)
     mels, detector = [model.features("audio", clip) for clip in clips], detectors_in(None).speech
@@ -81,10 +82,8 @@ def rates(setting: Setting, sound: np.ndarray, address: str, path: Path) -> dict
                     lambda: setting.command("analyze", path, "--no-transcribe", "--format=jsonl")
                 )
             ),
-            # The last turn would wait for a timer.
             "Kafka, one worker": lambda: (
-                seconds
-                / setting.through_kafka(address, events, len(clips) - 1, "--transcript-wait=0")
+                seconds / setting.through_kafka(address, events, len(clips), "--transcript-wait=0")
             ),
         }
     )

@@ -1,20 +1,14 @@
 """Runs the engine over a file, in this process, with each event arriving at its media time."""
 
-import logging
-import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from connectors.items import Item
 from connectors.recognition.transcriber import BATCH, Stretch, Transcriber
-from streamer import Delivery, Engine, MoodlineError, Rejected, Result, Transcript
+from streamer import Delivery, Engine, Result, Transcript
 from streamer.events import media_time
-from streamer.results import rejected
 
-Item = Delivery | Rejected
-"""What a source gives: an event, or the report of one that it could not read."""
-
-log = logging.getLogger(__name__)
 _BATCH = 64
 _SMALL = 1 / 16  # of an item, for a transcript: the more there are, the more share a length
 _AHEAD = 1000  # items that may wait for a batch of speech to fill
@@ -30,19 +24,6 @@ def replayed(engine: Engine, items: Iterable[Item], paced: bool = False) -> Iter
             yield engine.process(batch)
             batch, size = [], 0
     yield engine.process(batch) + engine.finish()
-
-
-def feed_guarded(engine: Engine, item: Item) -> None:
-    """For a service, in which a fault of ours over one event must not stop every call."""
-    try:
-        engine.feed((item,))
-    except MoodlineError:
-        raise
-    except Exception as error:
-        reason = f"Moodline failed on this event with {type(error).__name__}"
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        log.error("%s: %s, in %s", item.source, reason, where)
-        engine.outbox.add(rejected(reason, item.source))
 
 
 def transcribed(transcriber: Transcriber, items: Iterable[Item]) -> Iterator[Item]:

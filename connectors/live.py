@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from connectors.embedded import Item, feed_guarded
+from connectors.items import Item, feed_guarded
 from connectors.recognition.background import Background
 from connectors.recognition.transcriber import Transcriber
 from streamer import Delivery, End, Engine, Event, Result

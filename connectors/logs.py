@@ -21,7 +21,7 @@ class _Json(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage(),
         }
-        return json.dumps(line | getattr(record, "fields", {}))
+        return json.dumps(line)
 
 
 def set_up(form: str = "text") -> None:

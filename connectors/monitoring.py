@@ -1,24 +1,16 @@
-"""A service's metrics and health, and the small HTTP server that shows them."""
+"""A service's metrics and health."""
 
-import hmac
-import ipaddress
 import logging
-import threading
 import time
 from collections import Counter as Tally
 from collections.abc import Mapping
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import prometheus_client as prometheus
 from prometheus_client import Counter, Gauge, Histogram
 
-from streamer import Emotion, MoodlineError, Result
+from streamer import Emotion, Result
 from streamer.outbox import Outbox
-
-if TYPE_CHECKING:
-    from connectors.kafka.lane import Lane
 
 log = logging.getLogger(__name__)
 UNREADY_AFTER_S = 10  # without a turn of the loop
@@ -89,63 +81,8 @@ class Monitor:
         self.shed("video", outbox.frames_shed)
         outbox.provisionals_shed = outbox.frames_shed = 0
 
-    def lanes(self, lanes: "Mapping[int, Lane]", ends: Mapping[tuple[str, int], int]) -> None:
-        self.open_calls.set(sum(len(lane.engine) for lane in lanes.values()))
-        lags = {}
-        for number, lane in lanes.items():
-            unfetched = sum(
-                max(0, ends[topic, number] - at) for topic, at in lane.fetch_from.items()
-            )
-            queued = sum(map(len, lane.merge.queues.values())) + len(lane.backlog)
-            lags[number] = unfetched + queued
-        self.lagging(lags)
-
 
 def _kind(result: Result) -> str:
     if isinstance(result, Emotion):
         return "final" if result.final else "provisional"
     return type(result).__name__.lower()
-
-
-def serve(monitor: Monitor, host: str, port: int, token: str | None) -> ThreadingHTTPServer:
-    """Serves /metrics, /live and /ready from a thread, so that a stuck loop is seen to be stuck."""
-    if not token and not is_loopback(host):
-        raise MoodlineError(f"to listen on {host}, set MOODLINE_METRICS_TOKEN")
-
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 5
-
-        def do_GET(self) -> None:
-            status, body = self._answer(self.path.partition("?")[0])
-            self.send_response(status)
-            self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-            self.end_headers()
-            self.wfile.write(body or f"{status.phrase}\n".encode())
-
-        def _answer(self, path: str) -> tuple[HTTPStatus, bytes]:
-            if path in ("/live", "/ready"):
-                well = monitor.alive if path == "/live" else monitor.ready
-                return HTTPStatus.OK if well else HTTPStatus.SERVICE_UNAVAILABLE, b""
-            if path != "/metrics":
-                return HTTPStatus.NOT_FOUND, b""
-            given = self.headers.get("Authorization", "").encode()
-            if token and not hmac.compare_digest(given, f"Bearer {token}".encode()):
-                return HTTPStatus.UNAUTHORIZED, b""
-            return HTTPStatus.OK, prometheus.generate_latest(monitor.registry)
-
-        def log_message(self, *_: Any) -> None:
-            pass
-
-    try:
-        server = ThreadingHTTPServer((host, port), Handler)
-    except OSError as error:
-        raise MoodlineError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

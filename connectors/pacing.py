@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from connectors.embedded import Item
+from connectors.items import Item
 from streamer import Delivery
 from streamer.events import media_time
 

@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from models.quantise import quantised
 from models.recipe import Recipe
 from streamer import bundle
 from streamer.face import SIZE
 from streamer.graph_writer import FLOAT, GraphWriter
-from streamer.int8 import narrowed
 from streamer.runtime import open_session
 from streamer.voice.features import MELS
 
@@ -42,7 +42,7 @@ def write_part(path: Path, part: Any, recipe: Recipe, usual: Iterable[torch.Tens
             opset_version=20,
             dynamo=False,  # only the tracing exporter passes the lengths to the GRU
         )
-    model = narrowed(onnx.load(path), _inputs_seen(onnx.load(path), usual))
+    model = quantised(onnx.load(path), _inputs_seen(onnx.load(path), usual))
     onnx.save(_stored_as_halves(_words_as_bytes(model)), path)
 
 

@@ -76,7 +76,7 @@ class _Format(Struct):
 class Bundle:
     """A bundle whose manifest and files have been checked against each other."""
 
-    def __init__(self, folder: str | Path = DEFAULT) -> None:
+    def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.manifest = self._read_manifest()
         for name, expected in self.manifest.files.items():

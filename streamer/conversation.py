@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from streamer import limits, watch
+from streamer import limits
 from streamer.bundle import Modality
 from streamer.detectors import Detectors
 from streamer.errors import InvalidEvent
@@ -21,6 +21,7 @@ from streamer.outbox import Outbox
 from streamer.silence import Silence
 from streamer.speaker import Speaker
 from streamer.state import NEVER, Closed, ConversationState, SpeakerState
+from streamer.summary import summary
 from streamer.turns import Turns
 from streamer.voice.track import TRANSCRIPT_LAG_S
 
@@ -88,7 +89,7 @@ class Conversation:
                 self._silence.heard(name, speech)
         self._turns.close()
         if self.speakers:
-            self._outbox.later(lambda: [watch.summary(self.state, self._outbox.model.id)])
+            self._outbox.later(lambda: [summary(self.state, self._outbox.model.id)])
         self.closed = True
 
     def remains(self) -> Closed:

@@ -190,9 +190,9 @@ def look_ahead(work: Iterable[tuple[Engine, Iterable[object]]]) -> None:
         for item in items:
             event = item.event if isinstance(item, Delivery) else item
             if isinstance(event, Audio) and (
-                call := engine._conversations.get(event.conversation_id)
+                conversation := engine._conversations.get(event.conversation_id)
             ):
-                speaker = call.speakers.get(event.speaker)
+                speaker = conversation.speakers.get(event.speaker)
                 if speaker and speaker.sound:
                     coming[speaker.sound].append(event)
     if coming:

@@ -25,11 +25,16 @@ class Recent:
     def __init__(self) -> None:
         self._excerpts: deque[Excerpt] = deque(maxlen=_KEPT)
 
+    def forget(self, before: float) -> None:
+        """So that the next turn hears nothing that began in this one."""
+        self._excerpts = deque((e for e in self._excerpts if e.start >= before), _KEPT)
+
     def covering(self, start: float, end: float, cut: Callable[[float], Any]) -> list[Excerpt]:
         """`cut` gives the stream from a time until `end`, or None if it holds nothing."""
         chosen = []
         for excerpt in sorted(self._excerpts, key=lambda excerpt: excerpt.start):
-            if start < (excerpt.start + excerpt.end) / 2 <= end:
+            middle = (excerpt.start + excerpt.end) / 2
+            if start < middle <= end and excerpt.end < end + _SHORTEST_S:
                 chosen.append(excerpt)
                 start = excerpt.end
         enough = end - start >= _SHORTEST_S

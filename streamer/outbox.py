@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from streamer import watch
+from streamer import raising
 from streamer.aspects import AspectReader
 from streamer.bundle import Modality
 from streamer.events import Shed
 from streamer.excerpts import Excerpt
-from streamer.ids import escaped, leg_id
+from streamer.ids import turn_id
 from streamer.model import Model, Question
 from streamer.options import Options
 from streamer.results import SCHEMA, Emotion, Result, Retracted, Skipped
@@ -80,6 +80,8 @@ class Outbox:
         if turn.start is not None and turn.end is not None:
             hears = FINAL_HEARS_S if final else PROVISIONAL_HEARS_S
             inputs, skipped = speaker.media(max(turn.start, turn.end - hears), turn.end, final)
+            # A restored call may have media that this bundle does not read.
+            inputs = {m: found for m, found in inputs.items() if m in self.model.modalities}
         self._weight += _MEDIA_WEIGHT if inputs else 1
         words = None
         if turn.text and not self.model.reads(turn.language):
@@ -122,17 +124,12 @@ class Outbox:
                 turn = Emotion(schema=SCHEMA, model=self.model.id, **item.fields, **next(answers))
                 self._ready.append(turn)
                 if turn.final:
-                    self._ready += watch.on_final(
+                    self._ready += raising.on_final(
                         item.state, turn, item.arrival, self.options.rules
                     )
             else:
                 self._ready += item() if callable(item) else [item]
 
 
-def turn_id(conversation: str, speaker: str, utterance_id: str) -> str:
-    """The id that this utterance's results have, in a conversation's first leg."""
-    return f"{leg_id(conversation, 1)}/{escaped(speaker)}/{escaped(utterance_id)}"
-
-
 def _id(state: ConversationState, turn: Turn) -> str:
-    return f"{leg_id(state.id, state.leg)}/{escaped(turn.speaker)}/{turn.key}"
+    return turn_id(state.id, state.leg, turn.speaker, turn.key)

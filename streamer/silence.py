@@ -5,7 +5,7 @@ A live call's silence is timed as it happens. A replay's is found when the next 
 
 from functools import partial
 
-from streamer import watch
+from streamer import raising
 from streamer.alerts.dead_air import DeadAir
 from streamer.alerts.rule import Finding
 from streamer.events import UNKNOWN
@@ -94,6 +94,6 @@ class Silence:
             round(since + rule.seconds, 3),
         )
         # At least its own length, or one silence would be raised live and again at its end.
-        return watch.raised(
+        return raising.raised(
             state, name, max(rule.cooldown_s, rule.seconds), finding, alert_id, None, at
         )

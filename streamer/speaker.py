@@ -119,6 +119,9 @@ class Speaker:
         A final reads them afresh and whole, so that it owes nothing to when provisionals came.
         """
         found: dict[Modality, list[Excerpt]] = {}
+        if final:
+            self._heard.forget(end)
+            self._seen.forget(end)
         if voice := self.voice:
             found["audio"] = (Recent() if final else self._heard).covering(
                 start, min(end, voice.heard), lambda since: voice.between(since, end)

@@ -40,7 +40,7 @@ def _corpus_options(
 )
 @click.argument("path", type=options.PATH)
 @options.option("--split", type=click.Choice(["train", "dev", "test"]), default="test")
-@options.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@options.table_or_json
 @options.option(
     "--predictions",
     type=click.File("w", "utf-8", lazy=False),

@@ -14,8 +14,8 @@ from connectors.downloads import detectors_in
 from connectors.files.errors import BadFile
 from connectors.files.finding import sources
 from connectors.files.script import read_text
+from connectors.speakers import channel_names
 from connectors.terminal.printer import FORMATS
-from connectors.vendors.records import channel_names
 from streamer import (
     Audio,
     Detectors,
@@ -175,5 +175,6 @@ files = grouped(
         help="A speaker who is an agent, or their channel: left or right.",
     ),
 )
+table_or_json = option("--format", "form", type=click.Choice(["table", "json"]), default="table")
 output_format = option("--format", "form", type=click.Choice(FORMATS), default="table")
 partials = option("--partials", is_flag=True, help="Print provisional results too.")

@@ -9,8 +9,8 @@ from itertools import islice
 import click
 
 from connectors.cli import kafka_options, options
-from connectors.embedded import Item
 from connectors.files import STANDARD_INPUT, Source
+from connectors.items import Item
 from connectors.kafka.cluster import Cluster
 from connectors.kafka.sender import Sender, sending
 from connectors.pacing import paced

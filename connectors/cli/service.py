@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from connectors import logs, monitoring
+from connectors import health_server, logs, monitoring
 from connectors.cli import kafka_options
 from connectors.cli.options import Decorator, grouped, option
 from connectors.kafka.cluster import Cluster
@@ -45,7 +45,7 @@ def _monitor(
     logs.set_up(log_format)
     made = monitoring.Monitor()
     if metrics_port:
-        monitoring.serve(made, metrics_host, metrics_port, metrics_token)
+        health_server.serve(made, metrics_host, metrics_port, metrics_token)
     return made
 
 

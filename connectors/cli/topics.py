@@ -12,7 +12,7 @@ from connectors.kafka.topics import ALIGNED, SETTINGS, Topics
 @click.command(short_help="Print the topics, settings and ACLs that Moodline needs.")
 @kafka_options.topics
 @kafka_options.group
-@options.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@options.table_or_json
 def topics(topics: Topics, group: str | None, form: str) -> None:
     """Print what to ask for on a cluster where Moodline may not create topics."""
     acls = rights(topics, group or topics.prefix)

@@ -12,6 +12,7 @@ from connectors.files.labelled import read_labelled
 from connectors.terminal.scores import print_report
 from models.corpora import own_calls
 from models.corpora.records import Split
+from models.own_recipe import fitted
 from models.recipe import load_recipe
 from streamer import MoodlineError
 
@@ -28,7 +29,7 @@ from streamer import MoodlineError
 @options.option(
     "--work", type=options.PATH, help="Where checkpoints are kept.  [default: OUT.work]"
 )
-@options.option("--stage", help="Train only this stage, and write no bundle.")
+@options.option("--stage", help="Train only this stage and those it builds on; write no bundle.")
 @options.option(
     "--set",
     "settings",
@@ -41,7 +42,7 @@ from streamer import MoodlineError
     type=click.Choice(["dev", "test"]),
     help="Print the last checkpoint's scores on this split. It needs --work or --out.",
 )
-@options.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@options.table_or_json
 @options.detector_folder
 def train(
     recipe: str,
@@ -72,7 +73,7 @@ def train(
     corpora: Path | own_calls.OwnCalls = data
     if any(source.corpus == own_calls.NAME for source in chosen.sources):
         corpora = read_labelled(data)
-        chosen = corpora.narrowed(chosen)
+        chosen = fitted(chosen, corpora)
         if score == "test":
             raise MoodlineError("a table has no test split. Use --score dev, or `evaluate csv`.")
     elif data.suffix.lower() in (".csv", ".tsv"):

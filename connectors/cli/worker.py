@@ -9,7 +9,7 @@ from connectors.kafka.alert_relay import AlertRelay
 from connectors.kafka.cluster import Cluster
 from connectors.kafka.worker import Worker
 from connectors.monitoring import Monitor
-from connectors.vendors.records import USUAL_CHANNELS
+from connectors.speakers import USUAL_CHANNELS
 from connectors.webhook import Webhook
 from streamer import Options
 from streamer.alerts import Rules

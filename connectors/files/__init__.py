@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from connectors.embedded import Item
 from connectors.files import event_lines, saved_json, spoken_lines, subtitles, table
 from connectors.files.cast import Cast
 from connectors.files.errors import BadFile
+from connectors.items import Item
 from streamer import Delivery, End, Transcript
 from streamer.results import rejected
 

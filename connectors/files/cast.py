@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from connectors.vendors.records import USUAL_CHANNELS, named
+from connectors.speakers import USUAL_CHANNELS, named
 from streamer import End, Event
 from streamer.events import Role, role_named
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from connectors.files.cast import Cast
 from connectors.files.errors import BadFile
-from connectors.vendors.records import NOBODY, USUAL_CHANNELS
+from connectors.speakers import NOBODY, USUAL_CHANNELS
 from streamer import Transcript, media
 from streamer.errors import UndecodableMedia
 from streamer.events import Role

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from connectors.embedded import Item
 from connectors.files.errors import BadFile
+from connectors.items import Item
 from connectors.vendors.messages import read_message
 from connectors.vendors.records import Stream
 from streamer import Delivery, InvalidEvent, limits

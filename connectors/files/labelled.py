@@ -10,8 +10,7 @@ from connectors.files import table
 from connectors.files.errors import BadFile
 from connectors.files.labelled_clips import with_fitted_clips
 from connectors.files.script import read_lines
-from connectors.files.times import seconds
-from connectors.vendors.records import NOBODY
+from connectors.speakers import NOBODY
 from models.corpora.own_calls import OwnCalls
 from models.corpora.records import Clip, Dialogue, Utterance
 from streamer import InvalidEvent, MoodlineError, limits
@@ -61,12 +60,11 @@ def _dialogues(path: Path) -> list[Dialogue]:
             path,
         )
     rows = _Rows(path, header)
-    for number, cells in table.rows(lines, header.line, header.separator):
-        if any(cells) and cells != header.cells:
-            try:
-                rows.add(header.fields(cells), f"{path.name}:{number}")
-            except InvalidEvent as error:
-                raise BadFile(error, f"{path}:{number}") from None
+    for number, cells in header.below(lines):
+        try:
+            rows.add(header.fields(cells), f"{path.name}:{number}")
+        except InvalidEvent as error:
+            raise BadFile(error, f"{path}:{number}") from None
     if any(len({u.speaker for u in turns}) > limits.SPEAKERS for turns in rows.dialogues.values()):
         raise BadFile(
             f"a conversation has over {limits.SPEAKERS} speakers. Add a conversation column.", path
@@ -78,7 +76,7 @@ def _dialogues(path: Path) -> list[Dialogue]:
 
 class _Rows:
     def __init__(self, path: Path, header: table.Header) -> None:
-        self._folder, self._columns = path.parent, header.columns
+        self._folder, self._header = path.parent, header
         self._redactors: defaultdict[str, Redactor] = defaultdict(Redactor)
         self._conversation = ""
         self.dialogues: defaultdict[str, Dialogue] = defaultdict(list)
@@ -93,7 +91,7 @@ class _Rows:
             return
         # Spreadsheets often name a conversation only on its first row.
         self._conversation = row.get("conversation_id", self._conversation).casefold()
-        talk = self._columns.keys() & {"speaker", "conversation_id"}
+        talk = self._header.columns.keys() & {"speaker", "conversation_id"}
         conversation = self._conversation if talk else place
         if role := role_named(row.get("role", "")):
             self.roles[conversation][speaker] = role
@@ -117,10 +115,7 @@ class _Rows:
     def _times(self, row: dict[str, str]) -> tuple[float, float | None]:
         times = {}
         for field in row.keys() & {"start", "end", "duration"}:
-            try:
-                times[field], clock = seconds(row[field], self._columns[field][1])
-            except InvalidEvent as error:
-                raise InvalidEvent(f"{field} {error}") from None
+            times[field], clock = self._header.time(row, field)
             if clock:
                 raise InvalidEvent(f"{field} is a time of day. Count from the recording's start.")
         if "start" not in times and "end" not in times:

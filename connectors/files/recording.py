@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from connectors.embedded import Item
 from connectors.files.cast import Cast
 from connectors.files.channels import Seat, seated
 from connectors.files.errors import BadFile
+from connectors.items import Item
 from streamer import Audio, Delivery, Event, InvalidEvent, Transcript, Video, media
 from streamer.events import media_time
 from streamer.results import rejected

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import msgspec
 
-from connectors.embedded import Item
 from connectors.files.errors import BadFile
 from connectors.files.script import Script, read_text
+from connectors.items import Item
+from connectors.speakers import NOBODY
 from connectors.vendors import VENDORS
 from connectors.vendors.messages import read_message
-from connectors.vendors.records import NOBODY, Stream
+from connectors.vendors.records import Stream
 from streamer import Delivery, InvalidEvent
 from streamer.results import rejected
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import ftfy
 
-from connectors.embedded import Item
 from connectors.files.errors import BadFile
+from connectors.items import Item
 from streamer import Delivery, InvalidEvent, Transcript
 from streamer.results import rejected
 

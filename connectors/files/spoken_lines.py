@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from connectors.embedded import Item
 from connectors.files import table
 from connectors.files.errors import BadFile
 from connectors.files.script import Script, read_lines
 from connectors.files.times import seconds
-from connectors.vendors.records import NOBODY
+from connectors.items import Item
+from connectors.speakers import NOBODY
 
 log = logging.getLogger(__name__)
 _TIME = r"[\[(]?(\d+(?::\d+){1,2}(?:[.,]\d+)?)[\])]?"

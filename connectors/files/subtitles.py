@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from connectors.embedded import Item
 from connectors.files.errors import BadFile
 from connectors.files.script import Script, read_lines
 from connectors.files.spoken_lines import named
 from connectors.files.times import seconds
-from connectors.vendors.records import NOBODY
+from connectors.items import Item
+from connectors.speakers import NOBODY
 from streamer import InvalidEvent
 from streamer.results import rejected
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from connectors.embedded import Item
 from connectors.files.errors import BadFile
 from connectors.files.script import Script, read_lines
 from connectors.files.times import seconds
+from connectors.items import Item
 from streamer import InvalidEvent
 from streamer.events import role_named
 from streamer.results import rejected
@@ -51,6 +51,18 @@ class Header(NamedTuple):
             )
         return {field: cells[at] for field, (at, _) in self.columns.items() if at < len(cells)}
 
+    def below(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+        """The rows that hold anything, other than the header again."""
+        found = _rows(lines, self.line, self.separator)
+        return ((number, cells) for number, cells in found if any(cells) and cells != self.cells)
+
+    def time(self, row: dict[str, str], field: str) -> tuple[float, bool]:
+        """The cell in seconds, and whether it is a time of day."""
+        try:
+            return seconds(row[field], self.columns[field][1])
+        except InvalidEvent as error:
+            raise InvalidEvent(f"{field} {error}") from None
+
 
 def read(path: Path, conversation: str) -> Iterator[Item]:
     lines = read_lines(path)
@@ -63,15 +75,14 @@ def read(path: Path, conversation: str) -> Iterator[Item]:
 
 def turns(path: Path, lines: list[str], header: Header, conversation: str) -> Iterator[Item]:
     table = _Table(header, conversation)
-    for number, cells in rows(lines, header.line, header.separator):
-        if any(cells) and cells != header.cells:
-            try:
-                yield table.turn(cells, f"{path}:{number}")
-            except InvalidEvent as error:
-                yield rejected(error, f"{path}:{number}")
+    for number, cells in header.below(lines):
+        try:
+            yield table.turn(cells, f"{path}:{number}")
+        except InvalidEvent as error:
+            yield rejected(error, f"{path}:{number}")
 
 
-def rows(lines: list[str], at: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: list[str], at: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's line number and cells. A stray quote is text, and swallows no row below it."""
     while at < len(lines):
         below = (lines[n] for n in range(at, min(at + _CELL_LINES, len(lines))))
@@ -128,10 +139,7 @@ class _Table:
     def _time(self, row: dict[str, str], field: str, conversation: str) -> float | None:
         if field not in row:
             return None
-        try:
-            value, moment = seconds(row[field], self._columns[field][1])
-        except InvalidEvent as error:
-            raise InvalidEvent(f"{field} {error}") from None
+        value, moment = self._header.time(row, field)
         return round(value - (self._origins.setdefault(conversation, value) if moment else 0), 6)
 
 

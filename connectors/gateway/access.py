@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 from yarl import URL
 
-from connectors.monitoring import is_loopback
+from connectors.health_server import is_loopback
 from connectors.telephony.handshake import Credentials, Handshake, matches
 from connectors.telephony.line import Line
 from streamer import MoodlineError

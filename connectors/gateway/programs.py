@@ -14,8 +14,9 @@ from connectors.gateway.access import Access
 from connectors.gateway.calls import Calls
 from connectors.gateway.outlet import Outlet
 from connectors.gateway.phone import HEARTBEAT_S
+from connectors.speakers import USUAL_CHANNELS, channel_names
 from connectors.vendors.messages import read_message
-from connectors.vendors.records import USUAL_CHANNELS, Stream, channel_names
+from connectors.vendors.records import Stream
 from streamer import End, Event, InvalidEvent, Rejected, Result, limits, to_json
 from streamer.events import media_time
 from streamer.results import rejected

@@ -1,1 +1,1 @@
-"""Kafka. To follow an event through a worker, read `worker`, `lane`, `merge`, `backlog`."""
+"""Kafka. To follow an event through a worker, read `worker`, `lane`, and then the engine."""

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from connectors.embedded import Item
+from connectors.items import Item
 
 _MAX_CONVERSATIONS = 1000  # each is named in the checkpoint
 

@@ -2,25 +2,24 @@
 
 import logging
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from connectors.embedded import Item, feed_guarded
+from connectors.items import Item, feed_guarded
 from connectors.kafka.backlog import Backlog, Waiting
 from connectors.kafka.checkpoint import FORMAT, Checkpoint, Progress
 from connectors.kafka.merge import Merge, weight
-from connectors.kafka.records import place, topic_and_offset
-from streamer import Audio, Delivery, Engine, Event, InvalidEvent, Shed, Video
+from connectors.kafka.records import source_of, topic_and_offset
+from connectors.kafka.screen import Screen
+from streamer import Audio, Delivery, Engine, InvalidEvent, Shed, Video
 from streamer.errors import DamagedSnapshot
 from streamer.results import rejected
 
 log = logging.getLogger(__name__)
 _UNREADABLE = ""  # the conversation under which rejected records wait
-Screen = Callable[[ConsumerRecord], list[Event]]
-"""Reads each record before it waits, and may raise `InvalidEvent`."""
 
 
 class Read(NamedTuple):
@@ -98,6 +97,11 @@ class Lane:
         self.engine.fire(self._clock, self.backlog)
         return arrivals
 
+    def lag(self, number: int, ends: Mapping[tuple[str, int], int]) -> int:
+        """The records that the engine has yet to see, given where each partition ends."""
+        unfetched = sum(max(0, ends[topic, number] - at) for topic, at in self.fetch_from.items())
+        return unfetched + sum(map(len, self.merge.queues.values())) + len(self.backlog)
+
     def checkpoint(self) -> Checkpoint | None:
         """What has changed since the last one, if anything."""
         changed, self.engine.changed = self.engine.changed or set(), set()
@@ -115,9 +119,9 @@ class Lane:
         try:
             events = self._screen(record)
         except InvalidEvent as error:
-            return Read(record, _UNREADABLE, [rejected(error, place(record))])
+            return Read(record, _UNREADABLE, [rejected(error, source_of(record))])
         name = events[0].conversation_id if events else _UNREADABLE
-        return Read(record, name, [Delivery(event, arrival, place(record)) for event in events])
+        return Read(record, name, [Delivery(event, arrival, source_of(record)) for event in events])
 
     def _queue(self, read: Read) -> None:
         record = read.record

@@ -7,8 +7,9 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from connectors.kafka.topics import Topics
+from connectors.speakers import USUAL_CHANNELS, channel_names
 from connectors.vendors.messages import read_message
-from connectors.vendors.records import USUAL_CHANNELS, Stream, channel_names
+from connectors.vendors.records import Stream
 from streamer import (
     Alert,
     Audio,
@@ -73,7 +74,7 @@ def read_result(record: ConsumerRecord) -> Result | None:
     return result
 
 
-def place(record: ConsumerRecord) -> str:
+def source_of(record: ConsumerRecord) -> str:
     return f"{record.topic}/{record.partition}/{record.offset}"
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from connectors.kafka.cluster import Cluster
-from connectors.kafka.records import place
+from connectors.kafka.records import source_of
 from connectors.kafka.sender import sending
 from connectors.kafka.watcher import watching
 from models.evaluation.scoring import Finals
@@ -25,7 +25,7 @@ async def round_trip(
 
     def note_place(stored: asyncio.Future[Any]) -> None:
         if not stored.cancelled() and not stored.exception():
-            places.add(place(stored.result()))
+            places.add(source_of(stored.result()))
 
     async with watching(cluster) as results, sending(cluster) as sender:
         while finals.missing:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from aiokafka import ConsumerRecord
 from aiokafka.partitioner import DefaultPartitioner
 
-from connectors.kafka.records import place, read_events
+from connectors.kafka.records import read_events, source_of
 from connectors.monitoring import Monitor
 from streamer import Audio, Event, InvalidEvent, Video
 from streamer.outbox import Outbox
@@ -58,7 +58,7 @@ class Screen:
                 f"this conversation has come on partitions {seen[0]} and {record.partition}, "
                 f"so its parts are read apart. {_ADVICE}."
             )
-            self._outbox.add(rejected(reason, place(record)))
+            self._outbox.add(rejected(reason, source_of(record)))
         # Its other part may be with another worker, which only the usual place can hint at.
         usual = DefaultPartitioner()(conversation.encode(), self._partitions, self._partitions)
         if record.partition != usual:
@@ -68,5 +68,5 @@ class Screen:
                 log.warning(
                     "%s is not on partition %d, where Moodline and Java producers put its "
                     "conversation; if they send to it too, it is split. %s.",
-                    *(place(record), usual, _ADVICE),
+                    *(source_of(record), usual, _ADVICE),
                 )

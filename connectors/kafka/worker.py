@@ -20,7 +20,7 @@ from connectors.kafka.records import result_record
 from connectors.kafka.screen import Screen
 from connectors.kafka.topics import ALIGNED, INPUTS, OUTPUTS, check_state_topic
 from connectors.monitoring import Monitor
-from connectors.vendors.records import USUAL_CHANNELS
+from connectors.speakers import USUAL_CHANNELS
 from streamer import Engine, Result
 from streamer.engine import look_ahead
 
@@ -153,7 +153,8 @@ class _Session:
                 exhausted[number].add(topic)
         if overdue:
             self._probed_at = now
-            self._monitor.lanes(lanes, ends)
+            self._monitor.open_calls.set(sum(len(lane.engine) for lane in lanes.values()))
+            self._monitor.lagging({n: lane.lag(n, ends) for n, lane in lanes.items()})
         # Off the event loop, which must go on sending heartbeats.
         results = await asyncio.to_thread(self._work, lanes, exhausted, now)
         for result in results:

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from connectors.speakers import USUAL_CHANNELS, channel_names
 from connectors.telephony.handshake import Credentials, Handshake
-from connectors.vendors.records import USUAL_CHANNELS, channel_names
 from streamer import Audio, InvalidEvent
 from streamer.events import UNKNOWN, Metadata, role_named
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from connectors.speakers import on_channel
 from connectors.vendors.records import (
     Document,
     LiveVendor,
@@ -10,7 +11,6 @@ from connectors.vendors.records import (
     Stream,
     Vendor,
     joined,
-    on_channel,
     shaped,
 )
 from streamer import Event

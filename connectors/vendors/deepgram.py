@@ -4,6 +4,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from connectors.speakers import on_channel
 from connectors.vendors.records import (
     Document,
     LiveVendor,
@@ -12,7 +13,6 @@ from connectors.vendors.records import (
     Stream,
     Vendor,
     joined,
-    on_channel,
     shaped,
 )
 from streamer import Event

@@ -1,15 +1,13 @@
 """What every vendor's translator returns."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from connectors.speakers import NOBODY, named
 from streamer import End, Event, Transcript
 
-USUAL_CHANNELS = ("customer", "agent")
-NOBODY = "speaker"  # where a source does not say who speaks
 Document = dict[str, Any]
 _Shape = TypeVar("_Shape")
 _PAUSE_S = 1  # between words, that ends a turn
@@ -72,21 +70,6 @@ class LiveVendor(NamedTuple):
 def shaped(document: Document, shape: type[_Shape]) -> _Shape:
     """The document as typed records. Some vendors write numbers as strings."""
     return msgspec.convert(document, shape, strict=False)
-
-
-def on_channel(number: int) -> str:
-    """The speaker on a channel, counted from 0, until the user's names are applied."""
-    return f"ch_{number}"
-
-
-def named(speaker: str, channels: Sequence[str]) -> str:
-    """The user's name for a channel. Any other speaker keeps theirs."""
-    match = re.fullmatch(r"ch_([0-9]{1,3})", speaker)
-    return channels[int(match[1])] if match and int(match[1]) < len(channels) else speaker
-
-
-def channel_names(listed: str | None) -> tuple[str, ...]:
-    return tuple(name.strip() for name in (listed or "").split(",") if name.strip())
 
 
 def joined(words: Iterable[Said]) -> list[Said]:

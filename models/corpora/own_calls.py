@@ -1,27 +1,18 @@
 """A user's own labelled conversations, already read from their table."""
 
 import hashlib
-import logging
-import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from msgspec import structs
-
 from models.corpora.records import Corpus, Dialogue, Split, Utterance
-from models.recipe import Measure, Recipe, Stage
 from streamer.bundle import Head
 from streamer.errors import MoodlineError
 
-log = logging.getLogger(__name__)
 NAME, TERMS = "csv", "the user's own table"
 _HEADS: tuple[Head, ...] = ("emotion", "frustration", "sentiment")
-_MEASURES: dict[Head, Measure] = {"frustration": "auroc", "sentiment": "sentiment_accuracy"}
 _DEV_EVERY = 5
 _FEWEST = 20  # labelled turns
-_LEAST_BATCH = 6
 _STRETCH = 40  # turns; with too few conversations to hold any out, they are cut into these
 
 
@@ -29,7 +20,7 @@ class OwnCalls:
     """All of it is the test split. For training, every fifth stretch is dev and the rest train."""
 
     def __init__(self, name: str, dialogues: Sequence[Dialogue]) -> None:
-        self._name, self._dialogues = name, list(dialogues)
+        self.name, self._dialogues = name, list(dialogues)
         self.utterances = [utterance for dialogue in dialogues for utterance in dialogue]
         self.emotions = tuple(sorted({u.emotion for u in self.utterances if u.emotion}))
         self.heads = tuple(
@@ -49,46 +40,7 @@ class OwnCalls:
                 d for n, d in enumerate(self._stretches) if (n % _DEV_EVERY == self._dev) == dev
             ]
             part = "the fifth that training holds out" if dev else "the rows that training learns"
-        return Corpus(dialogues, f"{self._name}, {part}", self.emotions, also_scored=self.heads)
-
-    def narrowed(self, recipe: Recipe) -> Recipe:
-        """The recipe, with only the modalities that the table has, and the heads that it labels."""
-        if {source.corpus for source in recipe.sources} != {NAME}:
-            raise MoodlineError(f"a recipe that reads {NAME} can read no other corpus")
-        train = self.corpus("train").dialogues
-        taught = Counter(u.emotion for turns in train for u in turns)
-        counts = "".join(f", {taught[name]} {name}" for name in self.emotions)
-        log.info(
-            "%s: %d conversations; to learn from: %d turns%s",
-            self._name,
-            len(self._dialogues),
-            taught.total(),
-            counts,
-        )
-        has = [m for m in recipe.front_ends if any(getattr(u, m) for u in self.utterances)]
-        absent = recipe.front_ends.keys() - has
-        stages = [
-            structs.replace(
-                _long_enough(stage, train),
-                parts=tuple(part for part in stage.parts if absent.isdisjoint(part.split("-"))),
-                sources=tuple(
-                    structs.replace(
-                        source,
-                        modalities=tuple(m for m in source.modalities if m in has),
-                        select=source.select if self.emotions else _MEASURES[self.heads[0]],
-                    )
-                    for source in stage.sources
-                ),
-            )
-            for stage in recipe.stages
-        ]
-        return structs.replace(
-            recipe,
-            heads=tuple(dict.fromkeys([*recipe.heads, *self.heads])),
-            front_ends={modality: recipe.front_ends[modality] for modality in has},
-            stages=tuple(stages),
-            calibration={k: v for k, v in recipe.calibration.items() if k not in absent},
-        )
+        return Corpus(dialogues, f"{self.name}, {part}", self.emotions, also_scored=self.heads)
 
     @cached_property
     def _dev(self) -> int:
@@ -113,13 +65,13 @@ class OwnCalls:
     def _stretches(self) -> list[Dialogue]:
         if (labelled := sum(map(_labelled, self.utterances))) < _FEWEST:
             raise MoodlineError(
-                f"{self._name} has {labelled} labelled turns. Training needs at least {_FEWEST}, "
+                f"{self.name} has {labelled} labelled turns. Training needs at least {_FEWEST}, "
                 "and does better with some hundreds."
             )
         for head in self.heads:
             if len({getattr(u, head) for u in self.utterances} - {None}) < 2:
                 raise MoodlineError(
-                    f"{self._name}: every {head} label is the same. Label the other turns too, "
+                    f"{self.name}: every {head} label is the same. Label the other turns too, "
                     "since an empty cell teaches nothing, or remove the column."
                 )
         whole = [dialogue for dialogue in self._dialogues if any(map(_labelled, dialogue))]
@@ -128,16 +80,6 @@ class OwnCalls:
         size = min(_STRETCH, labelled // _DEV_EVERY)
         cut = (dialogue[n : n + size] for dialogue in whole for n in range(0, len(dialogue), size))
         return [stretch for stretch in cut if any(map(_labelled, stretch))]
-
-
-def _long_enough(stage: Stage, dialogues: Sequence[Dialogue]) -> Stage:
-    """A small table gets smaller batches and then more epochs, or it would hardly be learnt."""
-    turns = sum(map(len, dialogues))
-    batch = min(stage.batch, max(_LEAST_BATCH, turns * stage.epochs // stage.least_steps))
-    steps = max(1, min(len(dialogues), turns // batch))
-    return structs.replace(
-        stage, batch=batch, epochs=max(stage.epochs, math.ceil(stage.least_steps / steps))
-    )
 
 
 def _kinds(utterance: Utterance) -> set[tuple[Head, object]]:

@@ -7,7 +7,7 @@ from models.evaluation.measures import Pair, Report, measure
 from models.evaluation.replay import Replay
 from streamer import Emotion, MoodlineError, Result, Retracted
 from streamer.bundle import Bundle
-from streamer.outbox import turn_id
+from streamer.ids import escaped, turn_id
 
 
 def check_labels(corpus: Corpus, bundle: Bundle) -> None:
@@ -29,7 +29,7 @@ class Finals:
     def __init__(self, replay: Replay, model: str) -> None:
         self._model = model
         self._utterances = {
-            turn_id(conversation, utterance.speaker, utterance.id): utterance
+            turn_id(conversation, 1, utterance.speaker, escaped(utterance.id)): utterance
             for conversation, dialogue in replay.conversations.items()
             for utterance in dialogue
         }

@@ -1,7 +1,10 @@
 """Padded batches of sequences."""
 
+from collections.abc import Iterator, Sequence
+
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 
 def valid_steps(lengths: Tensor, sequences: Tensor) -> Tensor:
@@ -10,8 +13,8 @@ def valid_steps(lengths: Tensor, sequences: Tensor) -> Tensor:
 
 
 def mean_over(sequences: Tensor, valid: Tensor) -> Tensor:
-    weights = valid[..., None].float()
-    return (sequences * weights).sum(1) / weights.sum(1)
+    weights = valid[:, None].float()  # a product, since ONNX Runtime's sum varies with the batch
+    return (weights @ sequences)[:, 0] / weights.sum(2)
 
 
 class Unpadded:
@@ -33,3 +36,18 @@ class Unpadded:
             return packed
         blank = packed.new_zeros(self._shape.numel(), packed.shape[1])
         return blank.index_copy_(0, self._own, packed).view(*self._shape, -1)
+
+
+def padded(sequences: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
+    lengths = torch.tensor([len(sequence) for sequence in sequences], device=device)
+    return pad_sequence(list(sequences), batch_first=True).to(device), lengths
+
+
+def like_lengths(sequences: dict[int, Tensor], share: float, most: int) -> Iterator[list[int]]:
+    """Rows that are at least this share of their group's longest, which comes first."""
+    rows = sorted(sequences, key=lambda row: -len(sequences[row]))
+    while rows:
+        shortest = len(sequences[rows[0]]) * share - 2
+        group = [row for row in rows[:most] if len(sequences[row]) >= shortest]
+        rows = rows[len(group) :]
+        yield group

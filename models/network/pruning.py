@@ -10,7 +10,7 @@ _ROUNDS = 24  # were every unit to go; units that replace each other must not go
 
 
 @torch.no_grad()
-def narrow(front_end: Any, sample: Iterable[Tensor], units: int | None, heads: int | None) -> None:
+def prune(front_end: Any, sample: Iterable[Tensor], units: int | None, heads: int | None) -> None:
     """Keeps this many feed-forward units in each layer, and in a text front end's this many heads.
 
     With an empty sample only the shapes change, ready for a checkpoint's weights.

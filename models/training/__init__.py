@@ -1,1 +1,1 @@
-"""One trainer for every recipe. `run.train` is the way in."""
+"""One trainer for every recipe. `run.Training` is the way in."""

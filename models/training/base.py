@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 
 from models.network.encoder import Encoder
+from models.network.padding import padded
 from models.network.whole import Network
 from models.recipe import USUAL_WINDOW, Recipe
 from models.training.examples import Dialogues
 from models.training.forward import Forward
-from models.training.frozen import padded
 from models.training.restore import Exported
 from streamer import Model, MoodlineError
 from streamer.bundle import DEFAULT, PAIRS, Head, Modality, combination, head_slices

@@ -1,10 +1,12 @@
 """Which stages a stage needs, and the file that each is kept in."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import torch
 
 from models.network.graph import layer_source
 from models.recipe import Recipe, Stage, Teacher, load_recipe
@@ -65,3 +67,9 @@ def _depends_on(stage: Stage, recipe: Recipe) -> list[Stage]:
 
 def _uses(stage: Stage) -> set[str]:
     return {*stage.parts, *(m for source in stage.sources for m in source.modalities)}
+
+
+def save_whole(content: object, path: Path) -> None:
+    """An interrupted save leaves the earlier file."""
+    torch.save(content, part := path.with_suffix(f".{os.getpid()}.part"))
+    part.replace(path)

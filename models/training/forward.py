@@ -12,11 +12,12 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from models.network.encoder import Encoder
+from models.network.padding import like_lengths, padded
 from models.network.whole import Network
 from models.recipe import Recipe
 from models.training import augment
 from models.training.examples import Dialogues, Example
-from models.training.frozen import FrozenLayers, like_lengths, padded
+from models.training.frozen import FrozenLayers
 from models.training.mentions import Mentions
 from models.training.photographs import read_photograph, squared
 from models.training.sampling import batches

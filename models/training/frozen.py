@@ -1,34 +1,19 @@
 """What frozen layers give for each input: computed once, and kept on disk for later runs."""
 
 import hashlib
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
+from models.network.padding import like_lengths, padded
+from models.training.checkpoints import save_whole
 from models.training.progress import with_progress
 
 _AT_ONCE = 512  # inputs held in memory, and sorted by length together
-
-
-def padded(sequences: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
-    lengths = torch.tensor([len(sequence) for sequence in sequences], device=device)
-    return pad_sequence(list(sequences), batch_first=True).to(device), lengths
-
-
-def like_lengths(sequences: dict[int, Tensor], share: float, most: int) -> Iterator[list[int]]:
-    """Rows that are at least this share of their group's longest, which comes first."""
-    rows = sorted(sequences, key=lambda row: -len(sequences[row]))
-    while rows:
-        shortest = len(sequences[rows[0]]) * share - 2
-        group = [row for row in rows[:most] if len(sequences[row]) >= shortest]
-        rows = rows[len(group) :]
-        yield group
 
 
 class FrozenLayers:
@@ -77,9 +62,3 @@ class FrozenLayers:
 
 def _key(raw: object) -> str:
     return hashlib.sha256(raw.tobytes()).hexdigest() if isinstance(raw, np.ndarray) else str(raw)
-
-
-def save_whole(content: object, path: Path) -> None:
-    """An interrupted save leaves the earlier file."""
-    torch.save(content, part := path.with_suffix(f".{os.getpid()}.part"))
-    part.replace(path)

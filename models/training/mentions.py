@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from models.network.aspects import AspectPart, Scene
+from models.network.padding import like_lengths, padded
 from models.recipe import Aspects
 from models.training.examples import Example
-from models.training.frozen import FrozenLayers, like_lengths, padded
+from models.training.frozen import FrozenLayers
 from models.training.photographs import Things
 from streamer.errors import MoodlineError
 from streamer.words import MAX_TOKENS, marked_tokens

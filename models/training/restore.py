@@ -12,7 +12,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from models.network.front_ends import TextFrontEnd
-from models.network.pruning import narrow
+from models.network.pruning import prune
 from models.recipe import FrontEnd
 from streamer.int8 import widened
 
@@ -60,7 +60,7 @@ class Exported:
             layer_norm_eps=norm["epsilon"].f,
         )
         front_end = TextFrontEnd(spec, transformers.AutoModel.from_config(shape))  # type: ignore[no-untyped-call]
-        narrow(front_end, [], None, heads)
+        prune(front_end, [], None, heads)
         front_end.layers[: front_end.frozen].requires_grad_(False)
         return front_end
 

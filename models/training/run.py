@@ -20,17 +20,22 @@ from models.corpora.records import Split
 from models.evaluation.measures import Report
 from models.evaluation.scoring import full_report
 from models.export import write_bundle
-from models.network.pruning import narrow
+from models.network.pruning import prune
 from models.network.whole import Network
 from models.recipe import Recipe, Source, Stage, Teacher
 from models.training.answers import answered
 from models.training.base import fitted_to, keep_answers, network_from, open_base
 from models.training.calibrate import calibrate
-from models.training.checkpoints import checkpoint_paths, stages_for, teacher_path, teacher_recipe
+from models.training.checkpoints import (
+    checkpoint_paths,
+    save_whole,
+    stages_for,
+    teacher_path,
+    teacher_recipe,
+)
 from models.training.distil import answers_of, distil
 from models.training.examples import Data, Dialogues, Library, Targets
 from models.training.forward import Forward
-from models.training.frozen import save_whole
 from models.training.stage import load_weights, train_stage
 from models.training.usual import usual_inputs
 from streamer import Detectors, Model, MoodlineError
@@ -43,7 +48,7 @@ _SCALING_SAMPLE = {"text": 400, "audio": 150}
 class Training:
     """Trains the recipe's stages when made. Those with a checkpoint in `work` are only loaded.
 
-    With `only`, that stage alone is trained, so that independent stages can run side by side.
+    With `only`, just that stage and those it builds on are, so that others can run beside it.
     """
 
     def __init__(
@@ -94,9 +99,9 @@ class Training:
             self._prune(stage, [])
         else:
             self.forward.learn(stage.parts)
-            taught = [self._examples(stage, source) for source in stage.sources]
-            self._prune(stage, taught)
-            train_stage(stage, self.recipe, self.forward, self.library, taught, path)
+            examples = [self._examples(stage, source) for source in stage.sources]
+            self._prune(stage, examples)
+            train_stage(stage, self.recipe, self.forward, self.library, examples, path)
         checkpoint = torch.load(path, self.forward.device)
         load_weights(self._network, checkpoint["weights"])
         self._taught += checkpoint["taught"]
@@ -118,19 +123,19 @@ class Training:
         if not path.exists():
             recipe = teacher_recipe(teacher, self.recipe)
             with torch.random.fork_rng():
-                taught = Training(recipe, self._data, self._work, self._detectors, teacher.stage)
-            taught.forward.learn(())
-            answers = answers_of(taught.forward, dialogues, "fusion" in taught._stages[-1].parts)
+                trained = Training(recipe, self._data, self._work, self._detectors, teacher.stage)
+            trained.forward.learn(())
+            answers = answers_of(trained.forward, dialogues, "fusion" in trained._stages[-1].parts)
             save_whole([{k: v.tolist() for k, v in answer.items()} for answer in answers], path)
         return [
             {k: np.array(v, np.float32) for k, v in answer.items()} for answer in torch.load(path)
         ]
 
-    def _prune(self, stage: Stage, taught: list[Dialogues]) -> None:
+    def _prune(self, stage: Stage, examples: list[Dialogues]) -> None:
         if stage.prune:
             part: Any = stage.parts[0]
-            sample = usual_inputs(self.forward, part, taught, _PRUNING_SAMPLE[part])
-            narrow(self._network[part].cpu().front_end, sample, stage.prune, stage.prune_heads)
+            sample = usual_inputs(self.forward, part, examples, _PRUNING_SAMPLE[part])
+            prune(self._network[part].cpu().front_end, sample, stage.prune, stage.prune_heads)
             self._network.to(self.forward.device)
 
     def _usual(self, part: str) -> Iterator[Tensor]:
@@ -143,8 +148,8 @@ class Training:
             s.corpus: s for stage in stages for s in stage.sources if modality in s.modalities
         }
         alone = [replace(source, modalities=(modality,)) for source in sources.values()]
-        taught = [self.library.examples(source, "train") for source in alone]
-        for inputs in usual_inputs(self.forward, modality, taught, _SCALING_SAMPLE[modality]):
+        examples = [self.library.examples(source, "train") for source in alone]
+        for inputs in usual_inputs(self.forward, modality, examples, _SCALING_SAMPLE[modality]):
             if part == "aspects" and self.recipe.aspects:
                 front_end: Any = self._network["text"].eval().front_end
                 with torch.no_grad():

@@ -11,10 +11,10 @@ import torch
 from models.evaluation.measures import measure
 from models.recipe import Recipe, Stage
 from models.training.answers import answered
+from models.training.checkpoints import save_whole
 from models.training.compose import Composer
 from models.training.examples import Dialogues, Library
 from models.training.forward import Forward
-from models.training.frozen import save_whole
 from models.training.losses import Loss
 from models.training.progress import with_progress
 from models.training.sampling import Sampler, batches, with_gaps
@@ -31,7 +31,7 @@ def train_stage(
     recipe: Recipe,
     forward: Forward,
     library: Library,
-    taught: list[Dialogues],
+    sources: list[Dialogues],
     path: Path,
 ) -> None:
     """Learns each source's examples, and saves the best weights and what each head was taught.
@@ -39,7 +39,7 @@ def train_stage(
     Until then, each epoch's end is kept beside `path`, and an interrupted stage goes on from there.
     """
     torch.manual_seed(recipe.seed + stage.seed)
-    course = _Course(stage, recipe, forward, library, taught)
+    course = _Course(stage, recipe, forward, library, sources)
     loss = Loss(stage, recipe.width, course.sizes).to(forward.device)
     optimiser, unfinished = _optimiser(stage, forward.network, loss), path.with_suffix(".epoch")
     live = _learning(forward.network, stage.parts)
@@ -115,14 +115,14 @@ class _Course:
         recipe: Recipe,
         forward: Forward,
         library: Library,
-        taught: list[Dialogues],
+        sources: list[Dialogues],
     ) -> None:
         self._stage, self._recipe, self._forward = stage, recipe, forward
         self._random = random = np.random.default_rng(recipe.seed + stage.seed)
-        examples = [example for dialogues in taught for turns in dialogues for example in turns]
+        examples = [example for dialogues in sources for turns in dialogues for example in turns]
         self.sizes = {name: len(target) for e in examples for name, target in e.targets.items()}
         self._samplers = [
-            Sampler(*both, random) for both in zip(stage.sources, taught, strict=True)
+            Sampler(*both, random) for both in zip(stage.sources, sources, strict=True)
         ]
         self._composer = stage.compose and Composer(stage.compose, recipe, library, random)
         self._dev = [

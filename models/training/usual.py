@@ -15,13 +15,13 @@ _LONG_EVERY, _LONG = 50, 12  # corpora's turns are short, and some of users' are
 
 
 def usual_inputs(
-    forward: Forward, modality: Modality, taught: list[Dialogues], most: int
+    forward: Forward, modality: Modality, sources: list[Dialogues], most: int
 ) -> Iterator[Tensor]:
     """Drawn evenly from each source, and varied as in training."""
     draw, raws = random.Random(0), []
-    for dialogues in taught:
+    for dialogues in sources:
         found = [e.inputs[modality] for turns in dialogues for e in turns if modality in e.inputs]
-        raws += draw.sample(found, min(len(found), most // len(taught)))
+        raws += draw.sample(found, min(len(found), most // len(sources)))
     for number, raw in enumerate(raws):
         if number % _LONG_EVERY == 0:
             several = draw.choices(raws, k=_LONG)

@@ -26,6 +26,8 @@ def face_at(picture: Picture, x: float, y: float, side: int) -> Face:
 
 def followed(face: Face, picture: Picture) -> Face | None:
     """The face, if it is near where it was and looks much the same."""
+    if not np.ptp(face.crop):  # a blank matches anything
+        return None
     wider = SIZE + 2 * _REACH
     near = grey_square(_square(picture, face.x, face.y, round(face.side * wider / SIZE)), wider)
     _, best, _, place = cv2.minMaxLoc(cv2.matchTemplate(near, face.crop, cv2.TM_CCOEFF_NORMED))

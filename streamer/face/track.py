@@ -86,7 +86,8 @@ class FaceTrack:
         from streamer.face.follow import followed
         from streamer.face.pictures import ALREADY_CROPPED
 
-        if time >= self.state.detected + _DETECT_EVERY_S or max(picture.shape) <= ALREADY_CROPPED:
+        due = time // _DETECT_EVERY_S != self.state.detected // _DETECT_EVERY_S
+        if due or max(picture.shape) <= ALREADY_CROPPED:
             return []
         found = [followed(face, picture) for face in self._faces.get(self.state.detected, ())]
         return [face for face in found if face] if all(found) else []

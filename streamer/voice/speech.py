@@ -40,11 +40,11 @@ Detected = tuple[list[float], bytes]  # the chance of speech in each frame, and 
 class SpeechDetector:
     def __init__(self, path: Path) -> None:
         self._session = _open(path)
-        self._foreseen: dict[tuple[bytes, bytes], Detected] = {}
+        self._foreseen: dict[bytes, Detected] = {}
 
     def detect(self, samples: Samples, memory: bytes) -> Detected:
         """For whole frames, which follow `CONTEXT` samples."""
-        if self._foreseen and (found := self._foreseen.pop((samples.tobytes(), memory), None)):
+        if self._foreseen and (found := self._foreseen.get(_digest(samples, memory))):
             return found
         chances = []
         for first in range(0, len(samples) - CONTEXT, _AT_ONCE * FRAME):
@@ -69,7 +69,7 @@ class SpeechDetector:
                 for first in range(0, len(alike), most := 2 * _AT_ONCE * FRAME // length):
                     comings, sounds, memories = zip(*alike[first : first + most], strict=True)
                     answers = self._run(sounds, memories)
-                    asked = zip((sound.tobytes() for sound in sounds), memories, strict=True)
+                    asked = map(_digest, sounds, memories)
                     self._foreseen.update(zip(asked, answers, strict=True))
                     streams += zip(comings, (memory for _, memory in answers), strict=True)
 
@@ -79,6 +79,11 @@ class SpeechDetector:
         state = np.frombuffer(b"".join(memories), np.float32).reshape(len(sounds), 2, -1)
         chances, state = self._session.run(_OUTPUTS, {"windows": windows, "state": state})
         return list(zip(chances.T.tolist(), (row.tobytes() for row in state), strict=True))
+
+
+def _digest(samples: Samples, memory: bytes) -> bytes:
+    """Stands for the question, so that no sound is kept with its answer."""
+    return hashlib.sha256(samples.tobytes() + memory).digest()
 
 
 def _open(published: Path) -> Session:

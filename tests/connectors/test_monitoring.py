@@ -1,6 +1,6 @@
 import pytest
 
-from connectors import monitoring
+from connectors import health_server, monitoring
 from connectors.kafka.local_broker import free_port
 from streamer import MoodlineError
 from tests.connectors.kafka.harness import http_get
@@ -8,7 +8,7 @@ from tests.connectors.kafka.harness import http_get
 
 def test_readiness_follows_the_worker_and_metrics_need_the_token():
     monitor, port = monitoring.Monitor(), free_port()
-    with monitoring.serve(monitor, "127.0.0.1", port, "token") as server:
+    with health_server.serve(monitor, "127.0.0.1", port, "token") as server:
         assert [http_get(port, path)[0] for path in ("/live", "/ready", "/metrics")] == [
             200,
             503,
@@ -22,4 +22,4 @@ def test_readiness_follows_the_worker_and_metrics_need_the_token():
 
 def test_no_address_but_loopback_is_served_without_a_token():
     with pytest.raises(MoodlineError, match="MOODLINE_METRICS_TOKEN"):
-        monitoring.serve(monitoring.Monitor(), "0.0.0.0", free_port(), None)
+        health_server.serve(monitoring.Monitor(), "0.0.0.0", free_port(), None)

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connectors.kafka.cluster import running
+from connectors.speakers import USUAL_CHANNELS
 from connectors.vendors.messages import read_message
-from connectors.vendors.records import USUAL_CHANNELS, Stream
+from connectors.vendors.records import Stream
 from streamer import Delivery, Emotion, End, InvalidEvent, Rejected, Retracted, to_json
 from tests.calls import finals, run
 from tests.connectors.kafka.harness import gather, working

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from connectors.demo import RECORDING
 from connectors.files.labelled import read_labelled
 from models.clips import ClipReader
+from models.own_recipe import fitted
 from models.recipe import load_recipe
 from models.training.base import fitted_to
 from models.training.examples import Example
@@ -90,7 +91,7 @@ def test_recordings_are_heard_on_the_speakers_side_and_kept_in_the_bundle(detect
     assert calls.utterances[-1].audio is None
     heard, _ = ClipReader().sound(calls.utterances[0].audio)
     assert heard.tolist() == speech[8000:12000].tolist()
-    recipe = calls.narrowed(load_recipe("csv", ("stages.0.epochs=1", "stages.0.least_steps=1")))
+    recipe = fitted(load_recipe("csv", ("stages.0.epochs=1", "stages.0.least_steps=1")), calls)
     Training(recipe, calls, tmp_path / "work", detectors).export(tmp_path / "out")
     engine = Engine(tuned := Model(tmp_path / "out"), detectors=detectors)
     assert tuned.modalities == ("text", "audio")
@@ -105,7 +106,7 @@ def test_frustration_alone_is_learnt_and_the_emotions_stay(model, detectors, tmp
     text = table(path := tmp_path / "calls.csv").read_text().replace("label", "frustrated")
     path.write_text(text.replace("leaving", "yes").replace("asking", "no"))
     calls = read_labelled(path)
-    recipe = calls.narrowed(load_recipe("csv", ("stages.0.batch=6",)))
+    recipe = fitted(load_recipe("csv", ("stages.0.batch=6",)), calls)
     Training(recipe, calls, tmp_path / "work", detectors).export(tmp_path / "out")
     turns = [says(text) for text in ("I want to cancel.", "How much is it?", "I am so happy!")]
     old, new = (Engine(m).process(turns) for m in (model, Model(tmp_path / "out")))
@@ -198,7 +199,7 @@ def test_a_mistake_is_named_with_its_line(read, content, message):
 def test_a_table_that_cannot_teach_is_refused(tmp_path, rows, message):
     (path := tmp_path / "calls.csv").write_text("text,label" + "\nHi,calm" * rows)
     with pytest.raises(MoodlineError, match=message):
-        read_labelled(path).narrowed(load_recipe("csv"))
+        fitted(load_recipe("csv"), read_labelled(path))
 
 
 @given(st.lists(st.sampled_from([*',,,;"\n\n%', "a", "0.5", "yes", "²", "1e9", " ", "\0"])))

@@ -13,7 +13,7 @@ import torch
 from models.corpora import load_corpus
 from models.evaluation.replay import Replay
 from models.evaluation.scoring import Finals
-from models.network.pruning import narrow
+from models.network.pruning import prune
 from models.recipe import load_recipe
 from models.training.run import Training, starting_network
 from streamer import Engine, Model, MoodlineError, Options
@@ -166,8 +166,8 @@ def test_pruning_keeps_the_output_when_some_are_redundant(tiny, redundant):
             layer.intermediate.dense.weight.copy_(torch.randn(32, 32).repeat(3, 1))
             layer.attention.self.value.weight.copy_(torch.randn(32, 32))[:16] = 0
         before = front_end(tokens, torch.full((20,), 30))[0]
-        narrow(merely_cut := copy.deepcopy(front_end), [], *sizes)
-        narrow(front_end, tokens, *sizes)
+        prune(merely_cut := copy.deepcopy(front_end), [], *sizes)
+        prune(front_end, tokens, *sizes)
         first = front_end.layers[0]
         widths = first.output.dense.weight.shape[1], first.attention.output.dense.weight.shape[1]
         assert widths == ((40, 32) if redundant == "units" else (96, 16))

@@ -29,7 +29,7 @@ def test_turns_of_one_length_get_together_what_each_gets_alone(new_engine):
         ["no", "yes", "why", "great", "awful", "you", "late", "thanks", "!", "?"],
     )
     said = [
-        says(" ".join(draw.choices(words, k=draw.randint(2, 4))), conversation=str(n % 7))
+        says(" ".join(draw.choices(words, k=draw.randint(8, 11))), conversation=str(n % 7))
         for n in range(90)
     ]
     alone = new_engine()
@@ -64,3 +64,12 @@ def test_finals_owe_nothing_to_the_provisionals_before_them(new_engine):
     events = in_order(chunks(1600), frames(6, 9), partials, turns())
     with_them, without = (finals(run(new_engine(provisional=p), events)) for p in (True, False))
     assert with_them == without != []
+
+
+def test_a_provisional_does_not_hear_the_turn_before_it(new_engine, read):
+    first = says("Hello", "customer", utterance_id="1", start=6, end=9, final=False)
+    engine = new_engine()
+    engine.process([*chunks(8000, until=12), first, replace(first, end=7, final=True)])
+    read.clear()
+    engine.process([replace(first, utterance_id="2", start=7, end=9.2)])
+    assert read["audio"] > 150  # read afresh, where the first partial's 3 s would have covered it

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from streamer import Audio, Delivery, Engine, Model, MoodlineError, Video
+from streamer import Audio, Delivery, Engine, Model, MoodlineError, Retracted, Video
 from streamer.bundle import DEFAULT
 from streamer.errors import DamagedSnapshot
 from tests.calls import chunks, finals, frames, in_order, run, says, shifted, turns
@@ -86,3 +86,16 @@ def test_a_newer_or_damaged_snapshot_is_named(new_engine):
     engine.process([says("Hi")])
     with pytest.raises(DamagedSnapshot):
         new_engine().restore(engine.snapshot("c")[:-9])
+
+
+def test_a_call_with_sound_resumes_under_a_bundle_that_reads_none(new_engine, detectors, tmp_path):
+    other = shutil.copytree(DEFAULT, tmp_path / "other")
+    manifest = json.loads((other / "manifest.json").read_bytes())
+    del manifest["files"]["audio.onnx"]
+    (other / "manifest.json").write_text(json.dumps(manifest))
+    first, second = new_engine(), Engine(Model(other), detectors=detectors)
+    first.process(sound := list(chunks(8000, until=8)))
+    second.restore(first.snapshot("c"))
+    for chunk in sound:
+        second.refill(chunk, None)
+    assert [type(result) for result in run(second, [])] == [Retracted]

@@ -18,7 +18,7 @@ from connectors.kafka import pace
 from connectors.kafka.checkpoint import read_between
 from connectors.kafka.cluster import Cluster, running
 from connectors.kafka.local_broker import free_port
-from connectors.kafka.records import event_record, place
+from connectors.kafka.records import event_record, source_of
 from connectors.kafka.topics import Topics
 from streamer import Emotion, End, MoodlineError, Rejected, conversation
 from tests.calls import chunks, finals, frames, in_order, run, says, turns
@@ -102,7 +102,7 @@ async def test_ten_thousand_bad_events_stop_nothing(cluster, new_engine):
         await send(cluster, turns())
         results = await gather(cluster, 10_009, lambda found: finals(found) + rejections(found))
     assert by_id(results) == by_id(run(new_engine(), turns()))
-    assert {r.source for r in rejections(results)} == {place(await record) for record in stored}
+    assert {r.source for r in rejections(results)} == {source_of(await record) for record in stored}
     assert not any("SECRET" in result.reason for result in rejections(results))
 
 
