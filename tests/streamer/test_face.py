@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from streamer import Delivery, Rejected, Shed
+from streamer.face.pictures import pictures
 from streamer.face.track import FaceState, FaceTrack
 from tests.calls import chunks, finals, frames, in_order, portrait, recording, run, says
 
@@ -37,6 +38,15 @@ def test_a_small_face_is_found_once_anywhere_in_a_wide_frame(detectors, shape):
         picture[top : top + 400, left : left + 400] = face
         (found,) = detectors.face.faces(picture)
         assert (found.x - left, found.y - top) == pytest.approx((192, 165), abs=25)
+
+
+def test_a_large_frame_is_decoded_at_half_size_and_gives_the_same_face(detectors):
+    picture = np.full((720, 1280, 3), 90, np.uint8)
+    picture[160:560, 300:700] = cv2.resize(portrait(), (400, 400))
+    ((_, halved),) = pictures(frames(0, 0.1, picture)[0])
+    assert halved.shape == (360, 640, 3)
+    (whole,), (found,) = detectors.face.faces(picture), detectors.face.faces(halved)
+    assert np.corrcoef(whole.crop.ravel(), found.crop.ravel())[0, 1] > 0.95
 
 
 @pytest.mark.parametrize("speaker", [0, 1])
