@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from models.corpora import LOADERS, own_calls
 from models.network.whole import Network
 from models.part_file import write_part
-from models.recipe import Recipe
+from models.recipe import Recipe, load_recipe
 from streamer import bundle
 
 log = logging.getLogger(__name__)
@@ -91,10 +91,17 @@ def _unchanged(recipe: Recipe, parts: list[str], base: bundle.Bundle | None) -> 
 
 
 def _credits(recipe: Recipe) -> dict[str, str]:
-    corpora = [source.corpus for source in recipe.sources]
+    corpora, front_ends = (
+        [source.corpus for source in recipe.sources],
+        [*recipe.front_ends.values()],
+    )
     for stage in recipe.stages:
         corpora += [*stage.compose.voices, *stage.compose.faces] if stage.compose else []
-    pretrained = {s.pretrained: s.terms for s in recipe.front_ends.values() if s.pretrained}
+        if stage.teacher:
+            taught = {m for source in stage.sources if source.distil for m in source.modalities}
+            theirs = load_recipe(stage.teacher.recipe).front_ends
+            front_ends += [spec for modality, spec in theirs.items() if modality in taught]
+    pretrained = {spec.pretrained: spec.terms for spec in front_ends if spec.pretrained}
     terms = {name: loader.terms for name, loader in LOADERS.items()} | {
         own_calls.NAME: own_calls.TERMS
     }
