@@ -23,15 +23,23 @@ def load(_folder: Path, split: Split) -> Corpus:
 
 def _utterance(number: int, row: dict[str, str]) -> Utterance:
     emotion, frustration = row["emotion"], int(row["frustration_percent"]) / 100
-    negative = frustration >= 0.5 or emotion in ("anger", "disgust", "fear", "sadness")
     return Utterance(
         str(number),
         row["speaker"],
         row["text"],
         emotion=emotion,
-        sentiment="positive" if emotion == "joy" else "negative" if negative else None,
+        sentiment=_sentiment(emotion, frustration),
         frustration=frustration,
     )
+
+
+def _sentiment(emotion: str, frustration: float) -> str | None:
+    """None for a surprise or a calm report of a fault, which readers take either way."""
+    if emotion == "joy":
+        return "positive"
+    if frustration >= 0.5 or emotion in ("anger", "disgust", "fear", "sadness"):
+        return "negative"
+    return "neutral" if emotion == "neutral" and frustration < 0.2 else None
 
 
 LOADER = Loader(load, "service-chats (this project), model-written and model-labelled")

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from streamer import Emotion
+from streamer import Delivery, Emotion, Shed
 from tests.calls import chunks, finals, frames, in_order, run, says, turns
 
 
@@ -69,7 +69,8 @@ def test_finals_owe_nothing_to_the_provisionals_before_them(new_engine):
 def test_a_provisional_does_not_hear_the_turn_before_it(new_engine, read):
     first = says("Hello", "customer", utterance_id="1", start=6, end=9, final=False)
     engine = new_engine()
-    engine.process([*chunks(8000, until=12), first, replace(first, end=7, final=True)])
+    unread = [Delivery(chunk, shed=Shed.PROVISIONAL) for chunk in chunks(8000, until=12)]
+    engine.process([*unread, first, replace(first, end=7, final=True)])
     read.clear()
     engine.process([replace(first, utterance_id="2", start=7, end=9.2)])
     assert read["audio"] > 150  # read afresh, where the first partial's 3 s would have covered it
