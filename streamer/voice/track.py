@@ -10,6 +10,7 @@ from streamer.events import Audio
 from streamer.voice import RATE
 from streamer.voice.codecs import Resampler, Samples, decode
 from streamer.voice.speech import CONTEXT, FRAME, NO_MEMORY, Segmenter, Speech, SpeechDetector
+from streamer.voice.tape import Tape
 
 FINAL_HEARS_S, PROVISIONAL_HEARS_S = 15, 4
 TRANSCRIPT_LAG_S = 30
@@ -42,7 +43,7 @@ class VoiceState(Struct):
 class VoiceTrack:
     def __init__(self, state: VoiceState, detector: SpeechDetector, kept_s: float = KEPT_S) -> None:
         self.state, self._detector, self._kept_s = state, detector, kept_s
-        self._sound, self._first = bytearray(), 0  # `_first` counts samples at RATE
+        self._tape = Tape()
         self._resampler: Resampler | None = None
         self._rate, self._received = state.rate, state.received
 
@@ -65,8 +66,8 @@ class VoiceTrack:
 
     def ahead(self, chunks: Iterable[Audio]) -> Iterator[Samples]:
         """What `add` will give the detector for each chunk, while they follow on at `RATE`."""
-        end = self._end
-        rest = self._samples(end - end % FRAME - CONTEXT, end)
+        end = self._tape.end
+        rest = self._tape.between(end - end % FRAME - CONTEXT, end)
         for chunk in chunks:
             if chunk.sample_rate != RATE or abs(chunk.start - end / RATE) > _JITTER_S:
                 return
@@ -94,24 +95,15 @@ class VoiceTrack:
         return self.state.received / self.state.rate
 
     def reaches(self, end: float) -> bool:
-        return self._end >= round(end * RATE) - _GUARD
+        return self._tape.end >= round(end * RATE) - _GUARD
 
     def between(self, start: float, end: float) -> Samples | None:
         """The sound from `start` to `end`, or None if it holds no speech."""
-        first = max(round(start * RATE), self._first)
-        stop = min(round(end * RATE) - _GUARD, self._end)
+        first = max(round(start * RATE), self._tape.first)
+        stop = min(round(end * RATE) - _GUARD, self._tape.end)
         lowest, highest = first // FRAME, stop // FRAME - 1
         spoken = any(max(a, lowest) <= min(b, highest) for a, b in self.state.voiced)
-        return self._samples(first, stop) if spoken else None
-
-    @property
-    def _end(self) -> int:
-        return self._first + len(self._sound) // 2
-
-    def _samples(self, first: int, stop: int) -> Samples:
-        """Silence stands in for what lies before the kept sound."""
-        kept = self._sound[2 * max(0, first - self._first) : 2 * max(0, stop - self._first)]
-        return np.frombuffer(bytes(2 * (stop - first) - len(kept)) + kept, np.int16)
+        return self._tape.between(first, stop) if spoken else None
 
     def _place(self, chunk: Audio) -> bool:
         """Appends what is new in the chunk, and says whether anything was."""
@@ -133,30 +125,29 @@ class VoiceTrack:
             self._move_end((position - gap) * RATE // rate)
         if gap:
             samples = np.concatenate([np.zeros(gap, np.int16), samples])
-        self._sound += self._resampler.resample(samples).tobytes()
+        self._tape.append(self._resampler.resample(samples))
         return True
 
     def _move_end(self, end: int) -> None:
-        if not self._sound or not self._first <= end <= self._end + self._kept_s * RATE:
-            self._sound, self._first = bytearray(), end
-        self._sound += bytes(2 * max(0, end - self._end))
-        del self._sound[2 * (end - self._first) :]
+        tape = self._tape
+        if tape.first < tape.end and tape.first <= end <= tape.end + self._kept_s * RATE:
+            tape.move_end(end)
+        else:
+            self._tape = Tape(end)
 
     def _forget(self, before: float) -> None:
         state = self.state
         while len(state.anchors) > 1 and state.anchors[1].start <= before:
             del state.anchors[0]
-        surplus = min(max(0, round(before * RATE) - self._first), len(self._sound) // 2)
-        del self._sound[: 2 * surplus]
-        self._first += surplus
-        state.voiced = [run for run in state.voiced if run[1] >= self._first // FRAME]
+        self._tape.forget(round(before * RATE))
+        state.voiced = [run for run in state.voiced if run[1] >= self._tape.first // FRAME]
 
     def _detect(self) -> Iterator[Speech]:
-        state, stop = self.state, self._end // FRAME
-        state.frame = max(state.frame, self._first // FRAME)
+        state, stop = self.state, self._tape.end // FRAME
+        state.frame = max(state.frame, self._tape.first // FRAME)
         if stop <= state.frame:
             return
-        samples = self._samples(state.frame * FRAME - CONTEXT, stop * FRAME)
+        samples = self._tape.between(state.frame * FRAME - CONTEXT, stop * FRAME)
         chances, state.memory = self._detector.detect(samples, state.memory)
         for frame, chance in enumerate(chances, state.frame):
             state.frame = frame + 1
