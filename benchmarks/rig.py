@@ -21,10 +21,11 @@ from aiokafka import TopicPartition
 
 from connectors.kafka.cluster import Cluster, running
 from connectors.kafka.local_broker import LocalBroker, free_port
+from connectors.kafka.sender import sending
 from connectors.kafka.topics import Topics
 from streamer import Event, Model
 from streamer.bundle import DEFAULT
-from tests.connectors.kafka.harness import WorkerProcess, send, until
+from tests.connectors.kafka.harness import WorkerProcess, until
 
 MEASURED, *OTHERS = sorted(os.sched_getaffinity(0))
 _PATIENCE_S = 600
@@ -74,12 +75,15 @@ class Setting:
                     address, *self.flags, "--no-provisional", "--no-shed", *options, count=workers
                 ) as (cluster, *_),
                 running(cluster.consumer()) as probe,
+                sending(cluster) as sender,
             ):
                 topics = cluster.topics
                 places = [TopicPartition(topics["emotions"], n) for n in range(topics.partitions)]
                 await probe.end_offsets(places)
                 started = time.perf_counter()
-                await send(cluster, events)
+                for event in events:
+                    await sender.send(event)
+                    await asyncio.sleep(0)  # or nothing would leave until all is queued
                 while sum((await probe.end_offsets(places)).values()) < results:  # noqa: ASYNC110
                     await asyncio.sleep(0.02)
                 return time.perf_counter() - started

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from streamer import Detectors, MissingDetector
 from streamer.detectors import FACE_FILE, SPEECH_FILE
+from streamer.saving import replacing
 
 log = logging.getLogger(__name__)
 
@@ -67,11 +67,10 @@ def fetch(path: Path) -> None:
             data = wheel.read(f"{origin.folder}/{path.name}")
     if not _is_whole(data, origin):
         raise MissingDetector(f"the {path.name} in {origin.wheel} does not have its pinned SHA-256")
-    partial = path.with_suffix(f".{os.getpid()}")  # another process may be fetching too
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_bytes(data)
     except OSError as error:
         raise MissingDetector(
             f"cannot write {path}: {error.strerror}. Name another folder with --detectors."

@@ -17,6 +17,8 @@ from streamer.errors import UndecodableMedia
 from streamer.face import slot
 
 PICTURE_LIMIT = {"max_pixels": str(limits.PIXELS)}
+CHUNK_S = 0.25
+_WAV_PACKET = 32768  # bytes; the usual ones are so small that handling them is most of the work
 _GAP_S = 0.05  # of missing sound, past which the time is taken from the file again
 
 
@@ -27,6 +29,8 @@ class Sound:
     channels: NDArray[np.int16]  # (channels, samples)
 
     def mono(self) -> NDArray[np.int16]:
+        if len(self.channels) == 1:
+            return np.asarray(self.channels[0])
         return np.asarray(self.channels.mean(axis=0).round(), np.int16)
 
 
@@ -35,7 +39,7 @@ def opened(source: Path | BinaryIO, container: str | None = None) -> Iterator[In
     """The open container. Any failure to decode it becomes `UndecodableMedia`."""
     # An absolute path cannot be taken for a URL, and a playlist may name nothing but files.
     file = str(source.absolute()) if isinstance(source, Path) else source
-    options = {"protocol_whitelist": "file"} | PICTURE_LIMIT
+    options = {"protocol_whitelist": "file", "max_size": str(_WAV_PACKET)} | PICTURE_LIMIT
     try:
         with av.open(file, "r", container, options, metadata_errors="ignore") as media:
             yield media
@@ -43,11 +47,11 @@ def opened(source: Path | BinaryIO, container: str | None = None) -> Iterator[In
         raise UndecodableMedia(f"cannot be decoded: {error.strerror}") from None
 
 
-def sounds(media: InputContainer) -> Iterator[Sound]:
+def sounds(media: InputContainer, chunk_s: float = CHUNK_S) -> Iterator[Sound]:
     """The first audio stream, at its own rate and timed from the start of the file."""
     if not media.streams.audio:
         return
-    fifo, to_float = av.AudioFifo(), av.AudioResampler("flt")
+    fifo, to_shorts = av.AudioFifo(), av.AudioResampler("s16")
     position = -math.inf  # of the first sample in the queue
 
     def queued(samples: int) -> Iterator[Sound]:
@@ -63,9 +67,9 @@ def sounds(media: InputContainer) -> Iterator[Sound]:
                 yield from queued(0)
                 position = time
             frame.pts = None
-            for converted in to_float.resample(frame):
+            for converted in to_shorts.resample(frame):
                 fifo.write(converted)
-            yield from queued(frame.sample_rate // 4)
+            yield from queued(int(frame.sample_rate * chunk_s))
     except ValueError:
         raise UndecodableMedia("cannot be decoded: its audio format changes midway") from None
     except UndecodableMedia:
@@ -92,8 +96,8 @@ def _decoded(media: InputContainer, stream: av.stream.Stream) -> Iterator[Any]:
 
 
 def _sound(start: float, frame: av.AudioFrame) -> Sound:
-    scaled = (frame.to_ndarray().reshape(frame.samples, -1).T * 32768).round()
-    return Sound(start, frame.sample_rate, scaled.clip(-32768, 32767).astype(np.int16, order="C"))
+    channels = frame.to_ndarray().reshape(frame.samples, -1).T
+    return Sound(start, frame.sample_rate, channels.astype(np.int16, order="C"))
 
 
 def frames(media: InputContainer, start: float = 0) -> Iterator[tuple[float, NDArray[np.uint8]]]:

@@ -1,7 +1,10 @@
 """ONNX Runtime, set up the same way for every file, and the choice of device."""
 
+import hashlib
 import logging
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -12,6 +15,7 @@ import onnxruntime
 from onnxruntime import InferenceSession
 
 from streamer.errors import DeviceError
+from streamer.saving import replacing
 
 log = logging.getLogger(__name__)
 Session: TypeAlias = InferenceSession
@@ -37,6 +41,18 @@ def open_session(model: Path | bytes, provider: str = CPU, threads: int = 1) -> 
     if provider not in session.get_providers():  # it falls back to the CPU without a word
         raise DeviceError(f"onnxruntime could not start {provider}. Check the GPU and its driver.")
     return session
+
+
+def open_rewritten(published: Path, rewrite: Callable[[Path], bytes], version: int) -> Session:
+    """Our own graph of someone's published weights. It is made once, and kept beside them."""
+    mark = hashlib.sha256(published.read_bytes()).hexdigest()[:8]
+    kept = published.with_name(f"{published.stem}-{mark}-graph{version}.onnx")
+    with suppress(Exception):  # missing or damaged
+        return open_session(kept)
+    graph = rewrite(published)
+    with suppress(OSError), replacing(kept) as partial:  # the folder may be read-only
+        partial.write_bytes(graph)
+    return open_session(graph)
 
 
 def choose_provider(device: Device, probe: Path) -> str:

@@ -9,6 +9,7 @@ import click
 from connectors import embedded
 from connectors.cli import options
 from connectors.demo import call
+from connectors.gateway import PORT
 from connectors.pacing import paced
 from connectors.terminal.live_call import show_call
 from streamer import Engine, MissingDetector, Options
@@ -26,7 +27,7 @@ _ABOUT = "A made-up call in synthetic speech, read from words (T) and the custom
 @options.option(
     "--board", is_flag=True, help="Play several calls on the live board, until stopped."
 )
-@options.option("--port", type=click.IntRange(0, 65535), default=8400, help="For --board.")
+@options.option("--port", type=click.IntRange(0, 65535), default=PORT, help="For --board.")
 @options.engines
 def demo(speed: float | None, board: bool, port: int, engines: options.Engines) -> None:
     """Watch provisional results settle into finals as a customer gets frustrated."""

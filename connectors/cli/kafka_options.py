@@ -27,7 +27,7 @@ def _addresses(_context: click.Context, _option: click.Option, brokers: str | No
 topics = grouped(
     "topics",
     _topics,
-    option("--topic-prefix", default="moodline"),
+    option("--topic-prefix", default="moodline", is_eager=True),  # --group reads it
     *(option(f"--{name}-topic", help=f"[default: PREFIX.{name}]") for name in SETTINGS),
     option(
         "--partitions",
@@ -50,7 +50,11 @@ _security = grouped(
     option("--sasl-password", help="Better set as MOODLINE_SASL_PASSWORD."),
     option("--sasl-token-file", type=PATH, help="For OAUTHBEARER; read for each connection."),
 )
-group = option("--group", help="The workers' consumer group.  [default: the topic prefix]")
+group = option(
+    "--group",
+    callback=lambda context, _, name: name or context.params["topic_prefix"],
+    help="The workers' consumer group.  [default: the topic prefix]",
+)
 
 
 def cluster(required: bool = True) -> Decorator:

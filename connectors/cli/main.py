@@ -1,5 +1,6 @@
 """Finds the subcommand, and turns a user's mistakes into one line each."""
 
+import gc
 import io
 import os
 import sys
@@ -65,5 +66,8 @@ def main() -> None:
 
     Every option can be set in the environment: --topic-prefix as MOODLINE_TOPIC_PREFIX.
     """
+    # By default, the collector goes through every import and every open call many times a minute.
+    gc.freeze()
+    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -77,7 +77,7 @@ def serve(
     rules: Rules,
     webhook: Webhook | None,
     cluster: Cluster,
-    group: str | None,
+    group: str,
     monitor: Monitor,
 ) -> None:
     """Show the board, and take calls at /twilio, /audiohook, /jambonz, /freeswitch and /events.
@@ -89,7 +89,6 @@ def serve(
         if rules != parse_rules():
             log.warning("--rules changes nothing here: with --brokers, the workers raise alerts")
         gateway = Gateway(access, Brokered(cluster, monitor, engines.redact), monitor)
-        group = group or cluster.topics.prefix
         relays = [AlertRelay(cluster, group, webhook).run] if webhook else []
         service.run(cluster, gateway.run, *relays)
         return

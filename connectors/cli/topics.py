@@ -13,9 +13,9 @@ from connectors.kafka.topics import ALIGNED, SETTINGS, Topics
 @kafka_options.topics
 @kafka_options.group
 @options.table_or_json
-def topics(topics: Topics, group: str | None, form: str) -> None:
+def topics(topics: Topics, group: str, form: str) -> None:
     """Print what to ask for on a cluster where Moodline may not create topics."""
-    acls = rights(topics, group or topics.prefix)
+    acls = rights(topics, group)
     if form == "json":
         listed = [
             {"name": topics[topic], "partitions": topics.partitions, "settings": settings}

@@ -26,7 +26,7 @@ from streamer.runtime import Device
 @service.monitor("json")
 def transcribe(
     cluster: Cluster,
-    group: str | None,
+    group: str,
     recognition: Recognition,
     device: Device,
     detector_folder: Path | None,
@@ -41,7 +41,7 @@ def transcribe(
     job = Transcription(
         cluster,
         lambda: Transcriber(lambda: whisper, detectors, recognition.language, redact),
-        transcribers_group(group or cluster.topics.prefix),
+        transcribers_group(group),
         monitor,
         shed,
     )

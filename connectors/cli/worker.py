@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 @service.monitor("json")
 def worker(
     cluster: Cluster,
-    group: str | None,
+    group: str,
     engines: options.Engines,
     rules: Rules,
     webhook: Webhook | None,
@@ -73,7 +73,6 @@ def worker(
     engines.model.warm_up()
     log.info("bundle %s on %s", engines.model.id, engines.model.parts.provider)
     unreadable = engines.unreadable()
-    group, channels = group or cluster.topics.prefix, channels or USUAL_CHANNELS
-    job = Worker(cluster, engine, group, monitor, unreadable, shed, channels)
+    job = Worker(cluster, engine, group, monitor, unreadable, shed, channels or USUAL_CHANNELS)
     relays = [AlertRelay(cluster, group, webhook).run] if webhook else []
     service.run(cluster, job.run, *relays)

@@ -40,15 +40,16 @@ class Source:
     def is_recording(self) -> bool:
         return self.path != STANDARD_INPUT and self.path.suffix.lower() not in READERS
 
-    def items(self) -> Iterator[Item]:
+    def items(self, coarse: bool = False) -> Iterator[Item]:
         """The file's events, then an `end` for each conversation that had none.
 
-        A fault in the file comes as a `Rejected`, after all that could be read.
+        A fault in the file comes as a `Rejected`, after all that could be read. With `coarse`,
+        sound comes in long chunks, which are quicker to analyse but unlike a live call.
         """
         unended: dict[str, None] = {}
         unseen = set(self.cast.named_agents)
         try:
-            for item in self._read():
+            for item in self._read(coarse):
                 if not isinstance(item, Delivery):
                     yield item
                     continue
@@ -67,7 +68,7 @@ class Source:
         for conversation in unended:
             yield Delivery(End(conversation_id=conversation))
 
-    def _read(self) -> Iterator[Item]:
+    def _read(self, coarse: bool) -> Iterator[Item]:
         if self.path == STANDARD_INPUT:
             # Its own reader: a thread blocked on sys.stdin's would abort the interpreter's exit.
             with open(sys.stdin.fileno(), "rb", closefd=False) as lines:
@@ -82,7 +83,7 @@ class Source:
                 words = list(Source(self.transcript, self.conversation, cast=self.cast).items())
             yield from (item for item in words if not isinstance(item, Delivery))
             turns = _one_conversation(words, self.transcript)
-            yield from recording.read(self.path, self.conversation, turns, self.cast)
+            yield from recording.read(self.path, self.conversation, turns, self.cast, coarse)
 
 
 def _one_conversation(items: Iterable[Item], path: Path | None) -> list[Transcript]:

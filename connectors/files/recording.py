@@ -20,9 +20,12 @@ from streamer.voice.track import FINAL_HEARS_S
 
 log = logging.getLogger(__name__)
 _LAST_TURN_S = 15
+_COARSE_S = 2
 
 
-def read(path: Path, conversation: str, turns: list[Transcript], cast: Cast) -> Iterator[Item]:
+def read(
+    path: Path, conversation: str, turns: list[Transcript], cast: Cast, coarse: bool
+) -> Iterator[Item]:
     path.stat()  # a missing file is not an undecodable one
     if turns and all(turn.start is None for turn in turns):
         log.warning("%s: not used, because its transcript has no start times", path)
@@ -39,7 +42,10 @@ def read(path: Path, conversation: str, turns: list[Transcript], cast: Cast) -> 
     roles = {seat.speaker: seat.role for seat in table}
     words = _in_order([replace(turn, role=roles[turn.speaker]) for turn in turns])
     merged: Iterable[tuple[float, Event]] = heapq.merge(
-        recording.sound(), recording.frames(), words, key=lambda pair: pair[0]
+        recording.sound(_COARSE_S if coarse else media.CHUNK_S),
+        recording.frames(),
+        words,
+        key=lambda pair: pair[0],
     )
     for time, event in merged:
         yield Delivery(event, source=f"{path} at {time:.1f} s")
@@ -85,10 +91,10 @@ class _Recording:
         self._has_turns = bool(turns)
         self.faults: set[str] = set()
 
-    def sound(self) -> Iterator[tuple[float, Audio]]:
+    def sound(self, chunk_s: float) -> Iterator[tuple[float, Audio]]:
         try:
             with media.opened(self._path) as file:
-                for sound in media.sounds(file):
+                for sound in media.sounds(file, chunk_s):
                     chunks = [chunk for seat in self._seats for chunk in self._chunks(sound, seat)]
                     yield from ((sound.start, chunk) for chunk in chunks)
         except InvalidEvent as error:

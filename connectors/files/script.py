@@ -5,8 +5,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import ftfy
-
 from connectors.files.errors import BadFile
 from connectors.items import Item
 from streamer import Delivery, InvalidEvent, Transcript
@@ -16,6 +14,8 @@ MAX_BYTES = 256 * 2**20
 
 
 def read_text(path: Path) -> str:
+    import ftfy  # slow to import, and a recording does not need it
+
     if path.stat().st_size > MAX_BYTES:
         raise BadFile(f"it is over the limit of {MAX_BYTES // 2**20} MiB. Split it.", path)
     try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 from yarl import URL
 
+from connectors.gateway import PORT
 from connectors.health_server import is_loopback
 from connectors.telephony.handshake import Credentials, Handshake, matches
 from connectors.telephony.line import Line
@@ -19,7 +20,7 @@ _PROXIED = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 @dataclass(frozen=True)
 class Access:
     host: str = "127.0.0.1"
-    port: int = 8400
+    port: int = PORT
     public_url: URL | None = None
     credentials: Credentials = field(default_factory=Credentials)
     board_password: str | None = field(default=None, repr=False)

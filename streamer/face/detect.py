@@ -1,4 +1,4 @@
-"""Face detection with MediaPipe's short-range BlazeFace, run by OpenCV."""
+"""Face detection with MediaPipe's short-range BlazeFace."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from streamer.face.follow import Face, face_at, grey_square, shrunk
 from streamer.face.pictures import ALREADY_CROPPED, Picture
+from streamer.runtime import open_rewritten
 
 _INPUT = 128
+_GRAPH_VERSION = 1
 _MIN_LOGIT = np.log(0.7 / 0.3)  # at even odds, hair passes for a face
 # FER+ frames a face this much larger than the detector's box, and this far above its centre.
 _CROP_SCALE, _CROP_RAISE = 1.17, 0.09
@@ -29,7 +31,7 @@ _ANCHORS = _anchor_centres()
 
 class FaceDetector:
     def __init__(self, path: Path) -> None:
-        self._network = cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
+        self._session = open_rewritten(path, _graph, _GRAPH_VERSION)
 
     def faces(self, picture: Picture) -> list[Face]:
         height, width = picture.shape[:2]
@@ -57,15 +59,17 @@ class FaceDetector:
         tile = small[top : top + _INPUT, left : left + _INPUT]
         square = np.zeros((_INPUT, _INPUT, 3), np.uint8)
         square[: tile.shape[0], : tile.shape[1]] = tile
-        self._network.setInput(
-            cv2.dnn.blobFromImage(square, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
-        )
-        offsets, logits = (
-            out[0] for out in self._network.forward(["regressors", "classificators"])
-        )
+        blob = cv2.dnn.blobFromImage(square, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
+        (offsets,), (logits,) = self._session.run(["boxes", "logits"], {"tile": blob})
         found = (logits[:, 0] >= _MIN_LOGIT) & (offsets[:, 2] > 0)
         centres = offsets[found, :2] + _ANCHORS[found] + (left, top)
         return np.column_stack([centres, offsets[found, 2], logits[found]])
+
+
+def _graph(published: Path) -> bytes:
+    from streamer.face.blazeface import one_tile  # onnx is slow to import
+
+    return one_tile(published)
 
 
 def _corners(small: Picture) -> Iterator[tuple[int, int]]:

@@ -22,7 +22,8 @@ _HALVED_FROM = 720  # pixels on the shorter side; a face that can be detected ke
 def pictures(chunk: Video) -> Iterator[tuple[float, Picture]]:
     """(time, picture) for a frame, or for a few frames a second of a clip."""
     if chunk.encoding != "mp4":
-        yield chunk.start, decode_picture(chunk.data, chunk.encoding, may_halve=True)
+        halved = _halved(chunk.data) if chunk.encoding == "jpeg" else None
+        yield chunk.start, decode_picture(chunk.data, chunk.encoding) if halved is None else halved
         return
     time = None
     with media.opened(io.BytesIO(chunk.data), "mp4") as clip:
@@ -34,10 +35,8 @@ def pictures(chunk: Video) -> Iterator[tuple[float, Picture]]:
         raise UndecodableMedia("holds no frame")
 
 
-def decode_picture(data: bytes, encoding: str, may_halve: bool = False) -> Picture:
+def decode_picture(data: bytes, encoding: str) -> Picture:
     try:
-        if may_halve and encoding != "png" and (picture := _halved(data)) is not None:
-            return picture
         frame = _decoder(encoding).decode(av.Packet(data))[0]
         return np.asarray(frame.to_ndarray(format="bgr24", threads=1), np.uint8)
     except (av.FFmpegError, IndexError):
@@ -60,7 +59,10 @@ def encode_picture(picture: Picture) -> tuple[Literal["jpeg", "png"], bytes]:
 def _halved(jpeg: bytes) -> Picture | None:
     """A large JPEG at half size, which OpenCV decodes in a fraction of the time."""
     header = _decoder("jpeg", skip_frame="all")
-    header.decode(av.Packet(jpeg))
+    try:
+        header.decode(av.Packet(jpeg))
+    except av.FFmpegError:
+        return None
     if min(header.width, header.height) < _HALVED_FROM:
         return None
     flags = cv2.IMREAD_REDUCED_COLOR_2 | cv2.IMREAD_IGNORE_ORIENTATION

@@ -18,8 +18,8 @@ _FLOOR = 1e-5  # hides how clean the line is, which says nothing about the speak
 
 
 @cache
-def _filterbank(count: int) -> NDArray[np.float32]:
-    """Slaney's filters up to 8 kHz, as (2 × frequency bins, count): a row for each bin's two parts.
+def _filterbank(count: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """Slaney's filters up to 8 kHz: each one's few frequency bins, and their weights, in columns.
 
     Those above 4 kHz stay empty.
     """
@@ -29,7 +29,9 @@ def _filterbank(count: int) -> NDArray[np.float32]:
     low, middle, high = edges[:-2], edges[1:-1], edges[2:]
     hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)[:, None]
     triangles = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
-    return np.asarray(triangles.clip(0) * 2 / (high - low), np.float32).repeat(2, axis=0)
+    weights = np.asarray(triangles.clip(0) * 2 / (high - low), np.float32)
+    bins = np.argsort(-weights, axis=0)[: np.count_nonzero(weights, axis=0).max()]
+    return bins, np.take_along_axis(weights, bins, axis=0)
 
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
@@ -38,7 +40,9 @@ _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 def mel_power(samples: NDArray[np.float32], mels: int = MELS) -> NDArray[np.float32]:
     """(frames, mels), a frame for each whole window."""
     spectrum = np.fft.rfft(sliding_window_view(samples, WINDOW)[::HOP] * _HANN)
-    return np.asarray(np.square(spectrum.view(spectrum.real.dtype)) @ _filterbank(mels))
+    power, (bins, weights) = np.square(spectrum.real) + np.square(spectrum.imag), _filterbank(mels)
+    # A matrix product would wake numpy's threads, which then spin and double the load.
+    return np.asarray(np.einsum("bmf,bm->mf", power.T[bins], weights).T, order="C")
 
 
 def log_mel(samples: NDArray[np.int16] | NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,10 +1,8 @@
 """Speech detection: Silero VAD on fixed frames, and the rule that makes stretches of them."""
 
 import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.lib.stride_tricks import sliding_window_view
 
-from streamer.runtime import Session, open_session
+from streamer.runtime import open_rewritten
 from streamer.voice import RATE
 from streamer.voice.codecs import Samples
 
@@ -39,7 +37,7 @@ Detected = tuple[list[float], bytes]  # the chance of speech in each frame, and 
 
 class SpeechDetector:
     def __init__(self, path: Path) -> None:
-        self._session = _open(path)
+        self._session = open_rewritten(path, _graph, _GRAPH_VERSION)
         self._foreseen: dict[bytes, Detected] = {}
 
     def detect(self, samples: Samples, memory: bytes) -> Detected:
@@ -86,19 +84,10 @@ def _digest(samples: Samples, memory: bytes) -> bytes:
     return hashlib.sha256(samples.tobytes() + memory).digest()
 
 
-def _open(published: Path) -> Session:
-    """Our graph of the published weights. It is kept beside them, since onnx is slow to import."""
-    mark = hashlib.sha256(published.read_bytes()).hexdigest()[:8]
-    kept = published.with_stem(f"{published.stem}-{mark}-graph{_GRAPH_VERSION}")
-    with suppress(Exception):  # missing or damaged
-        return open_session(kept)
-    from streamer.voice.silero import many_frames
+def _graph(published: Path) -> bytes:
+    from streamer.voice.silero import many_frames  # onnx is slow to import
 
-    graph, partial = many_frames(published), kept.with_suffix(f".{os.getpid()}")
-    with suppress(OSError):  # the folder may be read-only
-        partial.write_bytes(graph)
-        partial.replace(kept)
-    return open_session(graph)
+    return many_frames(published)
 
 
 class Speech(NamedTuple):

@@ -6,8 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from streamer import Delivery, Rejected, Shed
+from streamer.detectors import FACE_FILE
+from streamer.face.blazeface import one_tile
 from streamer.face.pictures import pictures
 from streamer.face.track import FaceState, FaceTrack
+from streamer.runtime import open_session
 from tests.calls import chunks, finals, frames, in_order, portrait, recording, run, says
 
 WORDS = says("Hi, I'm calling about the engineer.", "customer", start=6, end=9)
@@ -38,6 +41,18 @@ def test_a_small_face_is_found_once_anywhere_in_a_wide_frame(detectors, shape):
         picture[top : top + 400, left : left + 400] = face
         (found,) = detectors.face.faces(picture)
         assert (found.x - left, found.y - top) == pytest.approx((192, 165), abs=25)
+
+
+def test_our_graph_gives_what_blazefaces_own_gives(detectors):
+    path = detectors.folder / FACE_FILE
+    tile = cv2.dnn.blobFromImage(portrait(), 1 / 127.5, (128, 128), (127.5,) * 3, swapRB=True)
+    published = cv2.dnn.readNetFromTFLite(str(path))
+    published.setInput(tile)
+    theirs = published.forward(["regressors", "classificators"])
+    ours = open_session(one_tile(path)).run(None, {"tile": tile})
+    assert theirs[1].max() > 1
+    for got, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-2)
 
 
 def test_a_large_frame_is_decoded_at_half_size_and_gives_the_same_face(detectors):
