@@ -91,16 +91,14 @@ def _unchanged(recipe: Recipe, parts: list[str], base: bundle.Bundle | None) -> 
 
 
 def _credits(recipe: Recipe) -> dict[str, str]:
-    corpora, front_ends = (
-        [source.corpus for source in recipe.sources],
-        [*recipe.front_ends.values()],
-    )
+    corpora = [source.corpus for source in recipe.sources]
     for stage in recipe.stages:
         corpora += [*stage.compose.voices, *stage.compose.faces] if stage.compose else []
-        if stage.teacher:
-            taught = {m for source in stage.sources if source.distil for m in source.modalities}
-            theirs = load_recipe(stage.teacher.recipe).front_ends
-            front_ends += [spec for modality, spec in theirs.items() if modality in taught]
+    front_ends = [*recipe.front_ends.values()]
+    for name, teacher in recipe.teachers.items():
+        taught = {m for s in recipe.sources if name in s.distil for m in s.modalities}
+        theirs = load_recipe(teacher.recipe).front_ends
+        front_ends += [spec for modality, spec in theirs.items() if modality in taught]
     pretrained = {spec.pretrained: spec.terms for spec in front_ends if spec.pretrained}
     terms = {name: loader.terms for name, loader in LOADERS.items()} | {
         own_calls.NAME: own_calls.TERMS

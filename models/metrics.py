@@ -51,10 +51,10 @@ def classification_scores(true: Sequence[str], predicted: Sequence[str]) -> Scor
     )
 
 
-def calibration(probabilities: ArrayLike, outcomes: ArrayLike) -> dict[str, Any]:
-    """How often a probability comes true in each of ten equal bins, and the expected gap."""
+def calibration(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> dict[str, Any]:
+    """How often a probability comes true in each of some equal bins, and the expected gap."""
     stated, true = np.asarray(probabilities, float), np.asarray(outcomes, float)
-    which = np.minimum((stated * 10).astype(int), 9)
+    which = np.minimum((stated * bins).astype(int), bins - 1)
     filled = [
         {"stated": float(stated[at].mean()), "true": float(true[at].mean()), "turns": int(at.sum())}
         for at in (which == number for number in np.unique(which))

@@ -14,6 +14,7 @@ from streamer.errors import MoodlineError
 BUILT_IN = Path(__file__).parent / "recipes"
 USUAL_WINDOW = 12
 Positive = Annotated[int, Meta(gt=0)]
+Share = Annotated[float, Meta(gt=0, le=1)]
 Measure = Literal[
     "weighted_f1",
     "unweighted_recall",
@@ -78,7 +79,7 @@ class Source(_Table, frozen=True):
     string: bool = False  # lone sentences become made-up dialogues, so context is never novel
     clips: float = 0  # the share of lone faces that become short sequences
     recognised: float = 0.25  # the share of dialogues in lower case without punctuation
-    distil: float = 0  # the share of the target that is the teacher's answer
+    distil: dict[str, Share] = {}  # one of the recipe's teachers: its answer's share of the target
     select: Measure | None = None  # chooses the epoch, on dev data
 
 
@@ -94,6 +95,7 @@ class Teacher(_Table, frozen=True):
 
     recipe: str
     stage: str
+    only: Head | None = None  # it teaches just this head, calibrated as its own recipe says
 
 
 class Stage(_Table, frozen=True):
@@ -110,7 +112,6 @@ class Stage(_Table, frozen=True):
     prune: Positive | None = None  # first cut the front end's feed-forward units to this many
     prune_heads: Positive | None = None  # and a text front end's attention heads
     seed: int = 0  # added to the recipe's, so that a second pass draws other examples
-    teacher: Teacher | None = None
     compose: Composition | None = None
     drop_modalities: float = 0  # the chance that a turn with several loses each of them
     extractor_loss: float = 0  # the weight of M2FNet's loss on voices' and faces' vectors
@@ -125,6 +126,7 @@ class Recipe(_Table, frozen=True):
     calibration: dict[str, str] = {}  # a head or a modality: the corpus whose dev split fits it
     emotions: tuple[str, ...] = ()  # those of the first stage's first corpus when absent
     options: dict[str, dict[str, Any]] = {}  # a corpus: its loader's options
+    teachers: dict[str, Teacher] = {}
     languages: tuple[str, ...] = ("en",)
     width: Annotated[int, Meta(gt=0, multiple_of=4)] = 128
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1  # on each encoder's input and output
@@ -190,8 +192,8 @@ class Recipe(_Table, frozen=True):
             )
         if stage.prune_heads and not (stage.prune and stage.parts[0] == "text"):
             raise ValueError(f"stage {stage.name} prunes heads, so it must prune the text part")
-        if any(source.distil for source in stage.sources) != bool(stage.teacher):
-            raise ValueError(f"stage {stage.name} needs both or neither of `teacher` and `distil`")
+        if unknown := {name for s in stage.sources for name in s.distil} - set(self.teachers):
+            raise ValueError(f"stage {stage.name} distils {min(unknown)}, who is not in `teachers`")
         if not any(source.select for source in stage.sources):
             raise ValueError(f"stage {stage.name} needs a source with `select`")
         if any(set(source.modalities) - set(self.front_ends) for source in stage.sources):

@@ -44,6 +44,14 @@ def vary_voice(samples: codecs.Samples, random: Generator) -> codecs.Samples:
     return codecs.decode(codecs.encode_mulaw(varied), "mulaw") if random.random() < 0.5 else varied
 
 
+def in_pieces(samples: codecs.Samples, random: Generator) -> list[codecs.Samples]:
+    """Half the time, cut into seconds, as the engine reads a voice while it is speaking."""
+    if random.random() < 0.5:
+        return [samples]
+    shortest = RATE // 2
+    return np.split(samples, range(shortest + random.integers(RATE), len(samples) - shortest, RATE))
+
+
 def masked(mel: NDArray[np.float32], random: Generator) -> NDArray[np.float32]:
     """With a few bands and moments blurred out, so that no one cue is relied on."""
     if random.random() < 0.5:

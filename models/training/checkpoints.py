@@ -1,7 +1,6 @@
 """Which stages a stage needs, and the file that each is kept in."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from models.network.graph import layer_source
 from models.recipe import Recipe, Stage, Teacher, load_recipe
 from streamer import MoodlineError
+from streamer.saving import replacing
 
 
 def stages_for(recipe: Recipe, only: str | None) -> list[Stage]:
@@ -26,7 +26,7 @@ def stages_for(recipe: Recipe, only: str | None) -> list[Stage]:
 
 def checkpoint_paths(recipe: Recipe, origin: list[Any], work: Path) -> dict[str, Path]:
     """Each stage's file, named for all that shapes it, so a changed recipe trains again."""
-    apart = ("name", "calibration", "stages", "front_ends", "aspects", "wheel")
+    apart = ("name", "calibration", "stages", "front_ends", "aspects", "wheel", "teachers")
     shape = {k: v for k, v in msgspec.to_builtins(recipe).items() if k not in apart}
     # A layer's author is likely to be editing it.
     code = [layer_source(recipe.graph_layer)] if recipe.graph_layer else []
@@ -38,8 +38,9 @@ def checkpoint_paths(recipe: Recipe, origin: list[Any], work: Path) -> dict[str,
         ]
         parts += [recipe.aspects] * ("aspects" in used)
         before = [paths[earlier.name].name for earlier in _depends_on(stage, recipe)]
-        if stage.teacher:
-            before.append(teacher_path(stage.teacher, recipe, origin, work).name)
+        for name in dict.fromkeys(name for source in stage.sources for name in source.distil):
+            teacher = recipe.teachers[name]
+            before += [teacher_path(teacher, recipe, origin, work).name, teacher.only or ""]
         digest = hashlib.sha256(msgspec.json.encode([shape, parts, stage, before, origin + code]))
         paths[stage.name] = work / f"{stage.name}-{digest.hexdigest()[:8]}.pt"
     return paths
@@ -52,8 +53,10 @@ def teacher_path(teacher: Teacher, student: Recipe, origin: list[Any], work: Pat
 
 def teacher_recipe(teacher: Teacher, student: Recipe) -> Recipe:
     recipe = load_recipe(teacher.recipe)
-    if any(stage.teacher for stage in recipe.stages):
+    if recipe.teachers:
         raise MoodlineError(f"the teacher {teacher.recipe} cannot have a teacher of its own")
+    if teacher.only and teacher.only not in recipe.heads:
+        raise MoodlineError(f"the teacher {teacher.recipe} has no {teacher.only} head")
     if recipe.emotions not in ((), student.emotions):
         raise MoodlineError(f"the teacher {teacher.recipe} must list the same emotions, in order")
     return msgspec.structs.replace(recipe, emotions=student.emotions)
@@ -71,5 +74,5 @@ def _uses(stage: Stage) -> set[str]:
 
 def save_whole(content: object, path: Path) -> None:
     """An interrupted save leaves the earlier file."""
-    torch.save(content, part := path.with_suffix(f".{os.getpid()}.part"))
-    part.replace(path)
+    with replacing(path) as partial:
+        torch.save(content, partial)

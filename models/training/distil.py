@@ -4,7 +4,7 @@ import numpy as np
 
 from models.training.examples import Dialogues, Targets
 from models.training.forward import Forward
-from streamer.bundle import MODALITIES
+from streamer.bundle import MODALITIES, Calibration, Head
 
 
 def answers_of(teacher: Forward, dialogues: Dialogues, fuse: bool) -> list[Targets]:
@@ -19,6 +19,17 @@ def answers_of(teacher: Forward, dialogues: Dialogues, fuse: bool) -> list[Targe
                 node = outputs.nodes[row, MODALITIES.index(modality)]
                 answer[f"{modality}-node"] = node.cpu().numpy()
             answers.append(answer)
+    return answers
+
+
+def one_head(
+    teacher: Forward, dialogues: Dialogues, head: Head, calibration: Calibration
+) -> list[Targets]:
+    """Likewise. A teacher that was stopped early is timid until it is calibrated."""
+    answers: list[Targets] = []
+    for outputs in teacher.predictions(dialogues, fuse=True):
+        outputs.logits[head] = outputs.logits[head] * calibration.scale + calibration.shift
+        answers += [{head: row} for row in outputs.as_targets(head)]
     return answers
 
 

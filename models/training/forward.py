@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -115,9 +117,7 @@ class Forward:
 
     def _frozen_layers(self, modality: Modality, depth: int) -> FrozenLayers:
         encoder: Any = self.network[modality]
-        return FrozenLayers(
-            encoder.front_end, depth, lambda raw: self.features(modality, raw, False), self._work
-        )
+        return FrozenLayers(encoder.front_end, depth, partial(self.features, modality), self._work)
 
     def _sequences(
         self, modality: Modality, inputs: dict[int, Any], training: bool
@@ -145,19 +145,35 @@ class Forward:
     ) -> Iterator[tuple[int, Tensor]]:
         encoder: Any = self.network[modality]
         if lower := self._lower.get(modality):
-            features = dict(zip(inputs, lower(list(inputs.values())), strict=True))
+            rows, features = list(inputs), lower(list(inputs.values()))
         else:
-            features = {row: self.features(modality, raw, training) for row, raw in inputs.items()}
-        for group in like_lengths(features, _SHORTEST[modality], len(features)):
-            batch, lengths = padded([features[row] for row in group], self.device)
+            cut = {row: self.pieces(modality, raw, training) for row, raw in inputs.items()}
+            rows = [row for row, pieces in cut.items() for _ in pieces]
+            features = [piece for pieces in cut.values() for piece in pieces]
+        read: dict[int, Tensor] = {}
+        for group in like_lengths(dict(enumerate(features)), _SHORTEST[modality], len(features)):
+            batch, lengths = padded([features[number] for number in group], self.device)
             if lower:
                 states, _ = encoder.read(encoder.front_end.upper(batch, lengths), lengths)
             else:
                 states, lengths, *_ = encoder(batch, lengths)
-            for row, sequence, length in zip(group, states.unbind(), lengths.tolist(), strict=True):
-                yield row, sequence[:length]
+            for number, steps, length in zip(group, states.unbind(), lengths.tolist(), strict=True):
+                read[number] = steps[:length]
+        for row, numbers in groupby(range(len(rows)), rows.__getitem__):
+            yield row, torch.cat([read[number] for number in numbers])
 
-    def features(self, modality: Modality, raw: Any, training: bool) -> Tensor:
+    def pieces(self, modality: Modality, raw: Any, training: bool) -> list[Tensor]:
+        """One turn's features, varied in training. Each piece is encoded by itself."""
+        spec = self._recipe.front_ends[modality]
+        if not training or modality == "text" or spec.features or spec.photographs:
+            return [self.features(modality, raw)]
+        if modality == "video":
+            return [self.features(modality, augment.vary_faces(raw, self._random))]
+        sounds = augment.in_pieces(augment.vary_voice(raw, self._random), self._random)
+        mels = (self.features(modality, sound).numpy() for sound in sounds)
+        return [torch.from_numpy(augment.masked(mel, self._random)) for mel in mels]
+
+    def features(self, modality: Modality, raw: Any) -> Tensor:
         spec = self._recipe.front_ends[modality]
         if spec.features:
             return torch.from_numpy(raw)
@@ -167,10 +183,8 @@ class Forward:
             assert self._tokenizer
             return torch.tensor(token_ids(self._tokenizer, raw))
         if modality == "audio":
-            samples = augment.vary_voice(raw, self._random) if training else raw
-            mel = log_mel(samples[-FINAL_HEARS_S * RATE :])
-            return torch.from_numpy(augment.masked(mel, self._random) if training else mel)
-        return torch.from_numpy(augment.vary_faces(raw, self._random) if training else raw)
+            return torch.from_numpy(log_mel(raw[-FINAL_HEARS_S * RATE :]))
+        return torch.from_numpy(raw)
 
     def _pairs(self, nodes: Tensor, sequences: dict[Modality, dict[int, Tensor]]) -> Tensor:
         pairs = torch.zeros_like(nodes)

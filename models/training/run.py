@@ -33,12 +33,13 @@ from models.training.checkpoints import (
     teacher_path,
     teacher_recipe,
 )
-from models.training.distil import answers_of, distil
+from models.training.distil import answers_of, distil, one_head
 from models.training.examples import Data, Dialogues, Library, Targets
 from models.training.forward import Forward
 from models.training.stage import load_weights, train_stage
 from models.training.usual import usual_inputs
 from streamer import Detectors, Model, MoodlineError
+from streamer.bundle import Calibration, Head
 
 log = logging.getLogger(__name__)
 _PRUNING_SAMPLE = {"text": 3000, "audio": 600}  # turns
@@ -99,19 +100,19 @@ class Training:
             self._prune(stage, [])
         else:
             self.forward.learn(stage.parts)
-            examples = [self._examples(stage, source) for source in stage.sources]
+            examples = [self._examples(source) for source in stage.sources]
             self._prune(stage, examples)
             train_stage(stage, self.recipe, self.forward, self.library, examples, path)
         checkpoint = torch.load(path, self.forward.device)
         load_weights(self._network, checkpoint["weights"])
         self._taught += checkpoint["taught"]
 
-    def _examples(self, stage: Stage, source: Source) -> Dialogues:
+    def _examples(self, source: Source) -> Dialogues:
         dialogues = self.library.examples(source, "train")
         if self._base and self.recipe.base and self.recipe.base.fusion:
             keep_answers(self._base, self.forward, dialogues)
-        if stage.teacher and source.distil:
-            distil(dialogues, self._answers(stage.teacher, source, dialogues), source.distil)
+        for name, share in source.distil.items():
+            distil(dialogues, self._answers(self.recipe.teachers[name], source, dialogues), share)
         return dialogues
 
     def _answers(self, teacher: Teacher, source: Source, dialogues: Dialogues) -> list[Targets]:
@@ -119,17 +120,24 @@ class Training:
         checkpoint = teacher_path(teacher, self.recipe, self._origin, self._work)
         asked = source.modalities, source.options, self.recipe.options.get(source.corpus)
         digest = hashlib.sha256(msgspec.json.encode(asked)).hexdigest()[:8]
-        path = checkpoint.with_stem(f"{checkpoint.stem}-on-{source.corpus}-{digest}")
+        topic = teacher.only or "on"
+        path = checkpoint.with_stem(f"{checkpoint.stem}-{topic}-{source.corpus}-{digest}")
         if not path.exists():
             recipe = teacher_recipe(teacher, self.recipe)
             with torch.random.fork_rng():
                 trained = Training(recipe, self._data, self._work, self._detectors, teacher.stage)
-            trained.forward.learn(())
-            answers = answers_of(trained.forward, dialogues, "fusion" in trained._stages[-1].parts)
+            answers = trained._teach(dialogues, teacher.only)
             save_whole([{k: v.tolist() for k, v in answer.items()} for answer in answers], path)
         return [
             {k: np.array(v, np.float32) for k, v in answer.items()} for answer in torch.load(path)
         ]
+
+    def _teach(self, dialogues: Dialogues, only: Head | None) -> list[Targets]:
+        self.forward.learn(())
+        if not only:
+            return answers_of(self.forward, dialogues, "fusion" in self._stages[-1].parts)
+        calibration = calibrate(self.recipe, self.forward, self.library).get(only, Calibration())
+        return one_head(self.forward, dialogues, only, calibration)
 
     def _prune(self, stage: Stage, examples: list[Dialogues]) -> None:
         if stage.prune:

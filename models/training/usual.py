@@ -26,7 +26,7 @@ def usual_inputs(
         if number % _LONG_EVERY == 0:
             several = draw.choices(raws, k=_LONG)
             long = " ".join(several) if modality == "text" else np.concatenate(several)
-            yield forward.features(modality, long, training=False)
+            yield forward.features(modality, long)
         if modality == "text" and number % 4 == 0:
             raw = as_recognised(raw)
-        yield forward.features(modality, raw, training=True)
+        yield from forward.pieces(modality, raw, training=True)

@@ -123,10 +123,13 @@ def test_the_default_and_its_teacher_learn_every_head_from_separate_corpora(
     corpus_files.mams(tmp_path / "mams")
     large = shortened("large", *tiny, "front_ends.text.frozen=1", "front_ends.audio.frozen=1")
     teacher = saved(large, tmp_path / "teacher.toml")
-    taught = [n for n, stage in enumerate(load_recipe("default").stages) if stage.teacher]
+    gist = saved(
+        load_recipe("gist", (tiny[0], "stages.0.sources.0.turns=400")), tmp_path / "gist.toml"
+    )
+    teachers = {"words": teacher, "voice": teacher, "gist": gist}
     narrower = ["stages.0.prune=48", "stages.1.prune=32", "stages.1.prune_heads=1"]
     default = shortened(
-        "default", *tiny, *narrower, *(f"stages.{n}.teacher.recipe={teacher}" for n in taught)
+        "default", *tiny, *narrower, *(f"teachers.{n}.recipe={to}" for n, to in teachers.items())
     )
     caplog.set_level("INFO")
     for recipe in (default, large):
@@ -149,8 +152,8 @@ def test_a_student_learns_what_its_teacher_says_and_not_the_labels(tiny, detecto
     table, names = data / "train_sent_emo.csv", "|".join(corpus_files.LINES)
     table.write_text(re.sub(f",({names}),", ",fear,", table.read_text("utf-8")), "utf-8")
     taught = (
-        f"stages.0.teacher={{recipe='{teacher}',stage='{stage}'}}",
-        "stages.0.sources.0.distil=0.9",
+        f"teachers.old={{recipe='{teacher}',stage='{stage}'}}",
+        "stages.0.sources.0.distil.old=0.9",
     )
     student = load_recipe(str(teacher), taught)
     assert Training(student, data, tmp_path / "work", detectors).score("dev")["accuracy"] == 1
@@ -185,7 +188,7 @@ def test_pruning_keeps_the_output_when_some_are_redundant(tiny, redundant):
         ("widht=8", "widht"),
         ("stages.0.parts=['text']", "exactly these parts"),
         ("front_ends.text={}", "needs `pretrained`"),
-        ("stages.0.sources.0.distil=0.5", "`teacher` and `distil`"),
+        ("stages.0.sources.0.distil.nobody=0.5", "not in `teachers`"),
         ("stages.0.curriculum=2", "curriculum needs objects"),
     ],
 )
