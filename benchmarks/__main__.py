@@ -3,6 +3,7 @@
 python -m benchmarks DATA [TABLE ...]
 """
 
+import compileall
 import importlib
 import re
 from pathlib import Path
@@ -22,6 +23,8 @@ DOCS = Path(__file__).parents[1] / "docs"
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
 def main(data: Path, tables: tuple[str, ...], model: Path | None, rounds: int) -> None:
     """DATA has a folder for each of meld, maia, crema-d, ferplus, calls and talking-heads."""
+    for package in ("connectors", "streamer"):  # as pip does, or start-up would include compiling
+        compileall.compile_dir(DOCS.parent / package, quiet=1)
     for name in tables or TABLES:
         rows = importlib.import_module(f"benchmarks.{name}").table(Setting(data, model, rounds))
         if not rows:

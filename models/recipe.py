@@ -132,6 +132,7 @@ class Recipe(_Table, frozen=True):
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1  # on each encoder's input and output
     context: Literal["window", "dialogue"] = "window"  # the whole dialogue includes the future
     window: Positive = USUAL_WINDOW  # 1 is no context
+    frustration_context: Literal["graph", "speaker"] = "graph"  # or only their own earlier turns
     graph_layers: Positive = 4
     graph_layer: str | None = None  # your own in place of GCNII, as `module:Class`
     wheel: tuple[Modality, ...] = ()  # own readings that spread their scores on Mikels' wheel
@@ -154,6 +155,8 @@ class Recipe(_Table, frozen=True):
             raise ValueError(f"aspects need a pretrained text front end of {shared} layers or more")
         if self.base and self.base.fusion and self.graph_layer:
             raise ValueError("with base.fusion, the window and the graph are the base bundle's")
+        if self.frustration_context == "speaker" and "frustration" not in self.heads:
+            raise ValueError("frustration_context needs a frustration head")
         for stage in self.stages:
             self._check(stage)
         if unknown := set(self.calibration) - {"emotion", "frustration", *MODALITIES}:

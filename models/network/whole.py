@@ -11,8 +11,9 @@ from models.network.encoder import Encoder
 from models.network.front_ends import front_end
 from models.network.graph import DialogueGraph, SpeakerGraph
 from models.network.heads import Heads
+from models.network.mood import Mood
 from models.recipe import Recipe
-from streamer.bundle import MODALITIES, PAIRS, head_slices
+from streamer.bundle import MODALITIES, PAIRS, Head, head_slices
 
 
 class Fusion(nn.Module):
@@ -23,7 +24,11 @@ class Fusion(nn.Module):
         self.graph = (DialogueGraph if recipe.context == "dialogue" else SpeakerGraph)(recipe)
         slices = head_slices(recipe.heads, len(recipe.emotions))
         sizes = {head: where.stop - where.start for head, where in slices.items()}
-        self.heads = Heads(recipe.width, 2 * len(MODALITIES) + len(PAIRS), sizes)
+        own, reads = len(MODALITIES) + len(PAIRS), dict[Head, int]()
+        self.mood = None
+        if recipe.frustration_context == "speaker":
+            reads["frustration"], self.mood = own, Mood(recipe, slices)
+        self.heads = Heads(recipe.width, own + len(MODALITIES), sizes, reads)
         self.first, self.second = (
             nn.Buffer(torch.tensor([MODALITIES.index(name) for name in side]), persistent=False)
             for side in zip(*PAIRS.values(), strict=True)
@@ -33,7 +38,8 @@ class Fusion(nn.Module):
         self, nodes: Tensor, present: Tensor, same_speaker: Tensor, pairs: Tensor
     ) -> Tensor:
         now, own = present[:, -1], nodes[:, -1]
-        return self.read(own, now, pairs, self.graph(nodes, present, same_speaker))
+        outputs = self.read(own, now, pairs, self.graph(nodes, present, same_speaker))
+        return outputs + self.mood(nodes, present, same_speaker) if self.mood else outputs
 
     def read(self, own: Tensor, now: Tensor, pairs: Tensor, in_context: Tensor) -> Tensor:
         """From each turn's nodes before and after the graph, which are present, and its pairs."""

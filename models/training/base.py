@@ -41,6 +41,7 @@ def fitted_to(base: Model, recipe: Recipe) -> Recipe:
         emotions=recipe.emotions or manifest.emotions,
         window=manifest.window,
         graph_layers=manifest.recipe.get("graph_layers", recipe.graph_layers),
+        frustration_context=manifest.recipe.get("frustration_context", "graph"),
     )
 
 

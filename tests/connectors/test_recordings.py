@@ -15,8 +15,8 @@ SPEECH = voice()[5 * 8000 : 10 * 8000]
 
 @pytest.fixture
 def analyse(new_engine):
-    def results(path, transcript=None, channels=(), agents=()):
-        items = Source(path, "call", transcript, Cast(channels, agents)).items()
+    def results(path, transcript=None, channels=(), agents=(), coarse=False):
+        items = Source(path, "call", transcript, Cast(channels, agents)).items(coarse)
         batches = embedded.replayed(new_engine(provisional=False), items)
         return of_turns(result for batch in batches for result in batch)
 
@@ -33,6 +33,11 @@ def test_stereo_is_customer_left_unless_told(analyse):
     assert set(summary(swapped)) == {("Bob", "audio")}
     assert [r.start for r in analyse(RECORDING, agents=("left",))] == [r.start for r in swapped]
     assert swapped[0].start < 2 < 5 < usual[0].start
+
+
+@pytest.mark.parametrize("transcript", [None, TRANSCRIPT])
+def test_long_chunks_give_the_same_finals(analyse, transcript):
+    assert analyse(RECORDING, transcript, coarse=True) == analyse(RECORDING, transcript) != []
 
 
 @pytest.mark.parametrize(

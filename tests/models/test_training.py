@@ -15,6 +15,7 @@ from models.evaluation.replay import Replay
 from models.evaluation.scoring import Finals
 from models.network.pruning import prune
 from models.recipe import load_recipe
+from models.training.augment import in_pieces
 from models.training.run import Training, starting_network
 from streamer import Engine, Model, MoodlineError, Options
 from tests.calls import run, says
@@ -157,6 +158,37 @@ def test_a_student_learns_what_its_teacher_says_and_not_the_labels(tiny, detecto
     )
     student = load_recipe(str(teacher), taught)
     assert Training(student, data, tmp_path / "work", detectors).score("dev")["accuracy"] == 1
+
+
+def test_a_teacher_of_one_head_leaves_the_others_to_the_labels(tiny, detectors, tmp_path):
+    """The teacher knows who was angry. By the student's turn, no label says so."""
+    data = corpus_files.meld(tmp_path / "meld", clips=False)
+    heads = "heads=['emotion','frustration']", "calibration={frustration='meld'}"
+    teacher = saved(load_recipe("meld", (*tiny, *QUICK, *heads)), tmp_path / "teacher.toml")
+    Training(load_recipe(str(teacher)), data, tmp_path / "work", detectors)
+    for table in data.glob("*.csv"):
+        table.write_text(table.read_text("utf-8").replace(",anger,", ",joy,"), "utf-8")
+    taught = (
+        f"teachers.old={{recipe='{teacher}',stage='all',only='frustration'}}",
+        "stages.0.sources.0.distil.old=1",
+    )
+    student = Training(load_recipe(str(teacher), taught), data, tmp_path / "work", detectors)
+    dialogues = student.library.examples(student.recipe.sources[0], "dev")
+    (outputs,) = student.forward.predictions(dialogues, fuse=True)
+    angry = np.array([e.utterance.text == corpus_files.LINES["anger"] for e in outputs.examples])
+    frustration = outputs.as_targets("frustration")[:, 0]
+    assert frustration[angry].min() > 0.5 > frustration[~angry].max()
+    assert student.score("dev")["accuracy"] == 1
+
+
+def test_a_voice_is_sometimes_cut_into_seconds_and_loses_nothing():
+    random, counts = np.random.default_rng(0), set()
+    for length in random.integers(1, 6 * 8000, 200):
+        pieces = in_pieces(samples := np.arange(length).astype(np.int16), random)
+        assert np.array_equal(np.concatenate(pieces), samples)
+        assert len(pieces) == 1 or all(4000 <= len(piece) <= 12000 for piece in pieces)
+        counts.add(len(pieces))
+    assert {1, 2, 5} <= counts
 
 
 @pytest.mark.parametrize("redundant", ["units", "heads"])

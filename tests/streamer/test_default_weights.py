@@ -20,6 +20,15 @@ def test_plain_words_with_and_without_punctuation(new_engine, spell, text, senti
     assert (result.sentiment, result.frustration > 0.5) == (sentiment, frustrated)
 
 
+def test_frustration_follows_the_speakers_own_earlier_turns_and_nobody_elses(new_engine):
+    def after(speaker, text):
+        earlier = [says(text, speaker)] * 3
+        return new_engine().process([*earlier, says("When will it come?")])[-1].frustration
+
+    angry, calm = "This is ridiculous, you people are useless!", "Thanks, that is good to know."
+    assert after("Ann", angry) > after("Bob", angry) == after("Bob", calm) > after("Ann", calm)
+
+
 def test_valence_and_arousal_point_the_right_way(new_engine):
     texts = [
         "I love it, this is fantastic!",
