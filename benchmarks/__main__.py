@@ -12,7 +12,7 @@ import click
 
 from benchmarks.rig import Setting
 
-TABLES = ("text", "voice", "calls", "video", "scaling", "accuracy", "gpu")
+TABLES = ("text", "voice", "calls", "video", "scaling", "accuracy", "provisionals", "gpu")
 DOCS = Path(__file__).parents[1] / "docs"
 
 

@@ -95,7 +95,7 @@ def _credits(recipe: Recipe) -> dict[str, str]:
     for stage in recipe.stages:
         corpora += [*stage.compose.voices, *stage.compose.faces] if stage.compose else []
     front_ends = [*recipe.front_ends.values()]
-    for name, teacher in recipe.teachers.items():
+    for name, teacher in recipe.distilled.items():
         taught = {m for s in recipe.sources if name in s.distil for m in s.modalities}
         theirs = load_recipe(teacher.recipe).front_ends
         front_ends += [spec for modality, spec in theirs.items() if modality in taught]

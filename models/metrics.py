@@ -7,6 +7,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
+_BINS = 10
+
 
 class ClassScore(Struct, frozen=True):
     precision: float
@@ -51,10 +53,10 @@ def classification_scores(true: Sequence[str], predicted: Sequence[str]) -> Scor
     )
 
 
-def calibration(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> dict[str, Any]:
-    """How often a probability comes true in each of some equal bins, and the expected gap."""
+def calibration(probabilities: ArrayLike, outcomes: ArrayLike) -> dict[str, Any]:
+    """How often a probability comes true in each of ten equal bins, and the expected gap."""
     stated, true = np.asarray(probabilities, float), np.asarray(outcomes, float)
-    which = np.minimum((stated * bins).astype(int), bins - 1)
+    which = np.minimum((stated * _BINS).astype(int), _BINS - 1)
     filled = [
         {"stated": float(stated[at].mean()), "true": float(true[at].mean()), "turns": int(at.sum())}
         for at in (which == number for number in np.unique(which))

@@ -155,8 +155,9 @@ class Recipe(_Table, frozen=True):
             raise ValueError(f"aspects need a pretrained text front end of {shared} layers or more")
         if self.base and self.base.fusion and self.graph_layer:
             raise ValueError("with base.fusion, the window and the graph are the base bundle's")
-        if self.frustration_context == "speaker" and "frustration" not in self.heads:
-            raise ValueError("frustration_context needs a frustration head")
+        streams_it = "frustration" in self.heads and self.context == "window"
+        if self.frustration_context == "speaker" and not streams_it:
+            raise ValueError("frustration_context needs a frustration head, and a window")
         for stage in self.stages:
             self._check(stage)
         if unknown := set(self.calibration) - {"emotion", "frustration", *MODALITIES}:
@@ -165,6 +166,11 @@ class Recipe(_Table, frozen=True):
     @property
     def sources(self) -> list[Source]:
         return [source for stage in self.stages for source in stage.sources]
+
+    @property
+    def distilled(self) -> dict[str, Teacher]:
+        """The teachers that some source learns from."""
+        return {name: self.teachers[name] for source in self.sources for name in source.distil}
 
     @property
     def parts(self) -> list[str]:

@@ -18,7 +18,6 @@ from streamer.face import slot
 
 PICTURE_LIMIT = {"max_pixels": str(limits.PIXELS)}
 CHUNK_S = 0.25
-_WAV_PACKET = 32768  # bytes; the usual ones are so small that handling them is most of the work
 _GAP_S = 0.05  # of missing sound, past which the time is taken from the file again
 
 
@@ -39,7 +38,7 @@ def opened(source: Path | BinaryIO, container: str | None = None) -> Iterator[In
     """The open container. Any failure to decode it becomes `UndecodableMedia`."""
     # An absolute path cannot be taken for a URL, and a playlist may name nothing but files.
     file = str(source.absolute()) if isinstance(source, Path) else source
-    options = {"protocol_whitelist": "file", "max_size": str(_WAV_PACKET)} | PICTURE_LIMIT
+    options = {"protocol_whitelist": "file"} | PICTURE_LIMIT
     try:
         with av.open(file, "r", container, options, metadata_errors="ignore") as media:
             yield media
@@ -100,14 +99,14 @@ def _sound(start: float, frame: av.AudioFrame) -> Sound:
     return Sound(start, frame.sample_rate, channels.astype(np.int16, order="C"))
 
 
+def moving_pictures(media: InputContainer) -> list[av.VideoStream]:
+    cover = av.stream.Disposition.attached_pic  # as an MP3 has
+    return [stream for stream in media.streams.video if not stream.disposition & cover]
+
+
 def frames(media: InputContainer, start: float = 0) -> Iterator[tuple[float, NDArray[np.uint8]]]:
     """(time, BGR picture) for `FRAMES_PER_SECOND` frames a second, from `start` on."""
-    moving = [
-        stream
-        for stream in media.streams.video
-        if not stream.disposition & av.stream.Disposition.attached_pic  # an MP3's cover
-    ]
-    if not moving:
+    if not (moving := moving_pictures(media)):
         return
     if start:
         media.seek(int(start * av.time_base))

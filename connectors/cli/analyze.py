@@ -88,9 +88,6 @@ def _results(
     if source.path == STANDARD_INPUT:
         (live := Live(engine, transcriber)).pump(source.items())
         return live.results()
-    # Chunks set the pace of provisionals, and the order of two sides' recognised turns.
-    fine = engine.outbox.options.provisional or (transcriber and not source.transcript)
-    items = source.items(coarse=not fine)
     if transcriber:
-        items = embedded.transcribed(transcriber, items)
-    return embedded.replayed(engine, items)
+        return embedded.replayed(engine, embedded.transcribed(transcriber, source.items()))
+    return embedded.replayed(engine, source.items(coarse=not engine.outbox.options.provisional))

@@ -44,7 +44,7 @@ class Source:
         """The file's events, then an `end` for each conversation that had none.
 
         A fault in the file comes as a `Rejected`, after all that could be read. With `coarse`,
-        sound comes in long chunks, which are quicker to analyse but unlike a live call.
+        a lone voice comes in long chunks, which are quicker to analyse but unlike a live call.
         """
         unended: dict[str, None] = {}
         unseen = set(self.cast.named_agents)

@@ -42,7 +42,7 @@ def read(
     roles = {seat.speaker: seat.role for seat in table}
     words = _in_order([replace(turn, role=roles[turn.speaker]) for turn in turns])
     merged: Iterable[tuple[float, Event]] = heapq.merge(
-        recording.sound(_COARSE_S if coarse else media.CHUNK_S),
+        recording.sound(coarse),
         recording.frames(),
         words,
         key=lambda pair: pair[0],
@@ -91,10 +91,12 @@ class _Recording:
         self._has_turns = bool(turns)
         self.faults: set[str] = set()
 
-    def sound(self, chunk_s: float) -> Iterator[tuple[float, Audio]]:
+    def sound(self, coarse: bool) -> Iterator[tuple[float, Audio]]:
         try:
             with media.opened(self._path) as file:
-                for sound in media.sounds(file, chunk_s):
+                # A long chunk would run ahead of another speaker's sound, or of the frames.
+                alone = len(self._seats) == 1 and not media.moving_pictures(file)
+                for sound in media.sounds(file, _COARSE_S if coarse and alone else media.CHUNK_S):
                     chunks = [chunk for seat in self._seats for chunk in self._chunks(sound, seat)]
                     yield from ((sound.start, chunk) for chunk in chunks)
         except InvalidEvent as error:

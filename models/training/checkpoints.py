@@ -39,24 +39,27 @@ def checkpoint_paths(recipe: Recipe, origin: list[Any], work: Path) -> dict[str,
         parts += [recipe.aspects] * ("aspects" in used)
         before = [paths[earlier.name].name for earlier in _depends_on(stage, recipe)]
         for name in dict.fromkeys(name for source in stage.sources for name in source.distil):
-            teacher = recipe.teachers[name]
-            before += [teacher_path(teacher, recipe, origin, work).name, teacher.only or ""]
+            before.append(teacher_name(recipe.teachers[name], recipe, origin))
         digest = hashlib.sha256(msgspec.json.encode([shape, parts, stage, before, origin + code]))
         paths[stage.name] = work / f"{stage.name}-{digest.hexdigest()[:8]}.pt"
     return paths
 
 
-def teacher_path(teacher: Teacher, student: Recipe, origin: list[Any], work: Path) -> Path:
+def teacher_name(teacher: Teacher, student: Recipe, origin: list[Any]) -> str:
+    """Stands for all that shapes its answers."""
     recipe = teacher_recipe(teacher, student)
-    return checkpoint_paths(recipe, origin, work)[stages_for(recipe, teacher.stage)[-1].name]
+    name = checkpoint_paths(recipe, origin, Path())[teacher.stage].stem
+    head = teacher.only
+    return f"{name}-{head}-by-{recipe.calibration.get(head)}" if head else name
 
 
 def teacher_recipe(teacher: Teacher, student: Recipe) -> Recipe:
     recipe = load_recipe(teacher.recipe)
-    if recipe.teachers:
+    if recipe.distilled:
         raise MoodlineError(f"the teacher {teacher.recipe} cannot have a teacher of its own")
-    if teacher.only and teacher.only not in recipe.heads:
-        raise MoodlineError(f"the teacher {teacher.recipe} has no {teacher.only} head")
+    fuses = "fusion" in stages_for(recipe, teacher.stage)[-1].parts
+    if teacher.only and not (fuses and teacher.only in recipe.heads):
+        raise MoodlineError(f"{teacher.recipe}'s {teacher.stage} trains no {teacher.only} head")
     if recipe.emotions not in ((), student.emotions):
         raise MoodlineError(f"the teacher {teacher.recipe} must list the same emotions, in order")
     return msgspec.structs.replace(recipe, emotions=student.emotions)

@@ -30,7 +30,7 @@ from models.training.checkpoints import (
     checkpoint_paths,
     save_whole,
     stages_for,
-    teacher_path,
+    teacher_name,
     teacher_recipe,
 )
 from models.training.distil import answers_of, distil, one_head
@@ -117,11 +117,10 @@ class Training:
 
     def _answers(self, teacher: Teacher, source: Source, dialogues: Dialogues) -> list[Targets]:
         """The teacher's. They are kept, since it is slow and several stages may ask."""
-        checkpoint = teacher_path(teacher, self.recipe, self._origin, self._work)
+        name = teacher_name(teacher, self.recipe, self._origin)
         asked = source.modalities, source.options, self.recipe.options.get(source.corpus)
         digest = hashlib.sha256(msgspec.json.encode(asked)).hexdigest()[:8]
-        topic = teacher.only or "on"
-        path = checkpoint.with_stem(f"{checkpoint.stem}-{topic}-{source.corpus}-{digest}")
+        path = self._work / f"{name}-on-{source.corpus}-{digest}.pt"
         if not path.exists():
             recipe = teacher_recipe(teacher, self.recipe)
             with torch.random.fork_rng():

@@ -8,15 +8,15 @@ from connectors.demo import RECORDING, TRANSCRIPT
 from connectors.files import Source
 from connectors.files.cast import Cast
 from streamer import Rejected, media
-from tests.calls import finals, of_turns, recording, turns, voice
+from tests.calls import finals, of_turns, recording, turns, voice, whole
 
 SPEECH = voice()[5 * 8000 : 10 * 8000]
 
 
 @pytest.fixture
 def analyse(new_engine):
-    def results(path, transcript=None, channels=(), agents=(), coarse=False):
-        items = Source(path, "call", transcript, Cast(channels, agents)).items(coarse)
+    def results(path, transcript=None, channels=(), agents=()):
+        items = Source(path, "call", transcript, Cast(channels, agents)).items()
         batches = embedded.replayed(new_engine(provisional=False), items)
         return of_turns(result for batch in batches for result in batch)
 
@@ -35,9 +35,15 @@ def test_stereo_is_customer_left_unless_told(analyse):
     assert swapped[0].start < 2 < 5 < usual[0].start
 
 
-@pytest.mark.parametrize("transcript", [None, TRANSCRIPT])
-def test_long_chunks_give_the_same_finals(analyse, transcript):
-    assert analyse(RECORDING, transcript, coarse=True) == analyse(RECORDING, transcript) != []
+def test_long_chunks_are_only_for_a_lone_voice_and_change_no_result(new_engine, tmp_path):
+    lone, filmed = tmp_path / "lone.wav", tmp_path / "filmed.mp4"
+    lone.write_bytes(recording("wav", [voice()[: 25 * 8000]]))
+    filmed.write_bytes(recording("mp4", [SPEECH], 3, codec="aac"))
+    for path in (lone, filmed, RECORDING):
+        fine, coarse = (list(Source(path, "call").items(coarse)) for coarse in (False, True))
+        assert (len(coarse) < len(fine)) == (path == lone)
+        engines = (new_engine(provisional=False, transcript_wait_s=0) for _ in range(2))
+        assert whole(next(engines), coarse) == whole(next(engines), fine) != []
 
 
 @pytest.mark.parametrize(
