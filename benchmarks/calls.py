@@ -24,13 +24,8 @@ from tests.calls import both_sides
 
 SECONDS = 60  # of each call, taken from a different part of the recording
 LAG_S = 0.4  # by which a transcript trails its speech
-LOADS = (
-    (120, True),
-    (140, True),
-    (160, True),
-    (200, True),
-    (350, False),
-)  # calls, and whether they have sound
+# Calls, and whether they have sound.
+LOADS = ((120, True), (140, True), (160, True), (200, True), (350, False))
 Timeline = list[tuple[float, Event]]
 
 
