@@ -1,6 +1,5 @@
 """ONNX Runtime, set up the same way for every file, and the choice of device."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Callable
@@ -14,6 +13,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when onnxruntime is 
 import onnxruntime
 from onnxruntime import InferenceSession
 
+from streamer.bundle import sha256
 from streamer.errors import DeviceError
 from streamer.saving import replacing
 
@@ -45,8 +45,7 @@ def open_session(model: Path | bytes, provider: str = CPU, threads: int = 1) -> 
 
 def open_rewritten(published: Path, rewrite: Callable[[Path], bytes], version: int) -> Session:
     """Our own graph of someone's published weights. It is made once, and kept beside them."""
-    mark = hashlib.sha256(published.read_bytes()).hexdigest()[:8]
-    kept = published.with_name(f"{published.stem}-{mark}-graph{version}.onnx")
+    kept = published.with_name(f"{published.stem}-{sha256(published)[:8]}-graph{version}.onnx")
     with suppress(Exception):  # missing or damaged
         return open_session(kept)
     graph = rewrite(published)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -145,13 +144,12 @@ class Forward:
     ) -> Iterator[tuple[int, Tensor]]:
         encoder: Any = self.network[modality]
         if lower := self._lower.get(modality):
-            rows, features = list(inputs), lower(list(inputs.values()))
+            cut = [[states] for states in lower(list(inputs.values()))]
         else:
-            cut = {row: self.pieces(modality, raw, training) for row, raw in inputs.items()}
-            rows = [row for row, pieces in cut.items() for _ in pieces]
-            features = [piece for pieces in cut.values() for piece in pieces]
+            cut = [self.pieces(modality, raw, training) for raw in inputs.values()]
+        features = dict(enumerate(piece for pieces in cut for piece in pieces))
         read: dict[int, Tensor] = {}
-        for group in like_lengths(dict(enumerate(features)), _SHORTEST[modality], len(features)):
+        for group in like_lengths(features, _SHORTEST[modality], len(features)):
             batch, lengths = padded([features[number] for number in group], self.device)
             if lower:
                 states, _ = encoder.read(encoder.front_end.upper(batch, lengths), lengths)
@@ -159,8 +157,9 @@ class Forward:
                 states, lengths, *_ = encoder(batch, lengths)
             for number, steps, length in zip(group, states.unbind(), lengths.tolist(), strict=True):
                 read[number] = steps[:length]
-        for row, numbers in groupby(range(len(rows)), rows.__getitem__):
-            yield row, torch.cat([read[number] for number in numbers])
+        in_order = (read[number] for number in features)
+        for row, pieces in zip(inputs, cut, strict=True):
+            yield row, torch.cat([next(in_order) for _ in pieces])
 
     def pieces(self, modality: Modality, raw: Any, training: bool) -> list[Tensor]:
         """One turn's features, varied in training. Each piece is encoded by itself."""
